@@ -1,4 +1,4 @@
-"""Sentence vectors from a BERT-shaped sentence-transformers model, mean-pooled."""
+"""Sentence vectors from a sentence-transformers model of the shape of BERT or MPNet."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from nextpaper_model.encoder.bert import Bert, Runner
+from nextpaper_model.encoder.bert import MAX_TOKENS, Bert, Runner
 from nextpaper_model.hardware import best_device
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
-MAX_TOKENS = 192
 # No token is this long, so the rest of a huge text need not be tokenized.
 _MAX_CHARACTERS = MAX_TOKENS * 30
 

@@ -17,6 +17,8 @@ import onnxruntime
 
 # Seven bits: with eight, processors without VNNI overflow their 16-bit sums.
 _LARGEST_WEIGHT = 63
+_BLOCK = 128
+_WIDE = 768
 _FUSED = "com.microsoft"
 
 
@@ -29,15 +31,18 @@ class OnnxRunner:
         self._session = onnxruntime.InferenceSession(_Graph(bert).serialize(), options)
         self._tokens = bert.token_table
         self._positions = bert.position_table
+        self._bias, self._pooled = bert.attention_bias, bert.pooled
         self._cores = ThreadPoolExecutor(os.cpu_count())
 
     def __call__(self, texts: Sequence[list[int]]) -> NDArray[np.float32]:
-        vectors = list(self._cores.map(self._mean_state, texts))
+        vectors = list(self._cores.map(self._pooled_state, texts))
         return np.array(vectors, np.float32).reshape(len(texts), self._tokens.shape[1])
 
-    def _mean_state(self, ids: list[int]) -> Any:
+    def _pooled_state(self, ids: list[int]) -> Any:
         inputs = {"tokens": self._tokens[ids][None], "positions": self._positions[None, : len(ids)]}
-        return self._session.run(None, inputs)[0][0].mean(0)
+        if self._bias is not None:
+            inputs["bias"] = self._bias[..., : len(ids), : len(ids)].copy()
+        return self._session.run(None, inputs)[0][0, self._pooled].mean(0)
 
 
 class _Graph:
@@ -45,6 +50,7 @@ class _Graph:
 
     def __init__(self, bert: Bert) -> None:
         self._bert = bert
+        self._bias = "" if bert.attention_bias is None else "bias"
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -54,18 +60,26 @@ class _Graph:
             helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "n", self._bert.dimensions])
             for name in ("tokens", "positions", output)
         )
+        if self._bias:
+            shape = [1, self._bert.heads, "n", "n"]
+            inputs.append(helper.make_tensor_value_info(self._bias, TensorProto.FLOAT, shape))
         graph = helper.make_graph(self._nodes, "bert", inputs, [states], self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()
 
     def linear(self, name: str, x: str) -> str:
         weight, bias = self._weight_and_bias(name)
+        # In wide models a few inputs of the feed-forward output dwarf the rest, and would
+        # leave them no precision under one scale.
+        if weight.shape[1] > len(weight) >= _WIDE:
+            return self._linear_by_blocks(x, weight, bias)
         scale = np.abs(weight).max(axis=1).clip(min=1e-12) / _LARGEST_WEIGHT
         quantized = np.round(weight.T / scale).astype(np.int8)
         return self._node("DynamicQuantizeMatMul", x, quantized, scale, "", bias)
 
     def attention(self, query: str, key: str, value: str) -> str:
-        return self._node("MultiHeadAttention", query, key, value, num_heads=self._bert.heads)
+        inputs = query, key, value, "", "", self._bias
+        return self._node("MultiHeadAttention", *inputs, num_heads=self._bert.heads)
 
     def gelu(self, x: str) -> str:
         return self._node("Gelu", x)
@@ -73,6 +87,16 @@ class _Graph:
     def add_and_norm(self, name: str, x: str, y: str) -> str:
         weights = self._weight_and_bias(name)
         return self._node("SkipLayerNormalization", x, y, *weights, epsilon=self._bert.epsilon)
+
+    def _linear_by_blocks(
+        self, x: str, weight: NDArray[np.float32], bias: NDArray[np.float32]
+    ) -> str:
+        outputs, inputs = weight.shape
+        blocks = weight.reshape(outputs, -1, _BLOCK)
+        scale = np.abs(blocks).max(axis=2).clip(min=1e-12) / 127
+        quantized = (np.round(blocks / scale[..., None]) + 128).astype(np.uint8)
+        form = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
+        return self._node("MatMulNBits", x, quantized, scale, "", "", bias, **form)
 
     def _weight_and_bias(self, name: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         return self._bert.weights[f"{name}.weight"], self._bert.weights[f"{name}.bias"]

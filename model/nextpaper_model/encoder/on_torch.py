@@ -22,6 +22,8 @@ class TorchRunner:
         }
         self._tokens = torch.tensor(bert.token_table, dtype=dtype, device=device)
         self._positions = torch.tensor(bert.position_table, dtype=dtype, device=device)
+        bias = bert.attention_bias
+        self._bias = None if bias is None else torch.tensor(bias, dtype=dtype, device=device)
 
     @torch.inference_mode()
     def __call__(self, texts: Sequence[list[int]]) -> NDArray[np.float32]:
@@ -33,7 +35,7 @@ class TorchRunner:
         for length, rows in batches.items():
             tokens = self._tokens[torch.tensor([texts[row] for row in rows])]
             states = self._bert.forward(self, tokens, self._positions[:length])
-            vectors[rows] = states.float().mean(1).cpu().numpy()
+            vectors[rows] = states[:, self._bert.pooled].float().mean(1).cpu().numpy()
         return vectors
 
     def linear(self, name: str, x: Tensor) -> Tensor:
@@ -43,7 +45,10 @@ class TorchRunner:
         query, key, value = (
             x.view(*x.shape[:2], self._bert.heads, -1).transpose(1, 2) for x in (query, key, value)
         )
-        return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        tokens = query.shape[2]
+        bias = None if self._bias is None else self._bias[..., :tokens, :tokens]
+        attended = functional.scaled_dot_product_attention(query, key, value, bias)
+        return attended.transpose(1, 2).flatten(2)
 
     def gelu(self, x: Tensor) -> Tensor:
         return functional.gelu(x)

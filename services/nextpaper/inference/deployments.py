@@ -15,7 +15,7 @@ from nextpaper.inference.embedder import EmbedderService
 from nextpaper.inference.matcher import MatcherService
 from nextpaper.rpc.access import check_token
 from nextpaper.rpc.methods import HIDDEN_ERROR
-from nextpaper.settings import read_settings
+from nextpaper.settings import Settings
 from nextpaper.v1.inference_pb2 import EmbedRequest, EmbedResponse, MatchRequest, MatchResponse
 from nextpaper_model.bundle import Bundle
 
@@ -32,7 +32,7 @@ _SLICE = 32
 
 class _Replica:
     def __init__(self) -> None:
-        self._token = read_settings().admin_token
+        self._token = Settings.read().admin_token
         if not self._token:
             raise FailedPrecondition(
                 "Ray Serve listens on every interface: set NEXTPAPER_ADMIN_TOKEN on Ray's nodes"
@@ -123,9 +123,9 @@ def matcher(args: dict[str, str]) -> serve.Application:
 
 
 def embedder(args: dict[str, str]) -> serve.Application:
-    return serve.deployment(Embedder).bind(read_settings().encoder or _bundle(args).encoder)
+    return serve.deployment(Embedder).bind(Settings.read().encoder or _bundle(args).encoder)
 
 
 def _bundle(args: dict[str, str]) -> Bundle:
-    folder = args.get("bundle") or read_settings().bundle
+    folder = args.get("bundle") or Settings.read().bundle
     return Bundle(Path(folder)) if folder else Bundle()

@@ -55,7 +55,7 @@ def encoder_folder(name: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
 
-    from nextpaper_model.encoder import FILES
+    from nextpaper_model.encoder.bert import FILES
 
     if Path(name).is_dir():
         return Path(name)
