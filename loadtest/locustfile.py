@@ -23,7 +23,7 @@ from locust.env import Environment
 from locust.runners import MasterRunner, WorkerRunner
 
 from nextpaper.rpc.client import channel_options
-from nextpaper.settings import read_settings
+from nextpaper.settings import Settings
 from nextpaper.v1 import recommender_pb2 as pb
 from nextpaper.v1.paper_pb2 import Paper
 from nextpaper.v1.recommender_pb2_grpc import RecommenderStub
@@ -44,7 +44,7 @@ class Reader:
 
 class Run:
     def __init__(self, environment: Environment) -> None:
-        settings = read_settings()
+        settings = Settings.read()
         address, options = environment.host or settings.server, channel_options(spread=True)
         address = address or f"127.0.0.1:{settings.port}"
         if settings.tls_authority:

@@ -19,7 +19,7 @@ from nextpaper.gateway.profiles import describe
 from nextpaper.gateway.ranking import rank, share_out
 from nextpaper.gateway.retrieval import Candidates
 from nextpaper.json_lines import json_lines
-from nextpaper.settings import read_settings
+from nextpaper.settings import Settings
 from nextpaper.training.trials import Study, Trial
 from nextpaper.v1.recommender_pb2 import STATE_SAVED
 from nextpaper.v1.stored_pb2 import Entry, Reader, Record
@@ -81,7 +81,7 @@ async def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("files", type=Path, nargs="*")
     args = parser.parse_args()
-    async with Parts(read_settings(data=args.data)) as parts:
+    async with Parts(Settings.read(data=args.data)) as parts:
         study = await Study.of(parts.recommender.recommending)
         await {"interests": interests, "expertise": expertise}[args.measure](
             parts, study, *args.files

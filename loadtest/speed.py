@@ -30,7 +30,7 @@ from loadtest.harness import Server, Times, report, served, timed, timed_command
 from nextpaper import limits
 from nextpaper.api import Recommender
 from nextpaper.papers import text_of
-from nextpaper.settings import read_settings
+from nextpaper.settings import Settings
 from nextpaper.training.papers import WholeCorpus
 from nextpaper.v1 import recommender_pb2 as pb
 from nextpaper.v1.paper_pb2 import Paper
@@ -89,7 +89,7 @@ class Reader:
 
 
 async def time_server(server: Server, libraries: Sequence[int], peers: "Baselines | None") -> None:
-    async with open_site(read_settings(server=server.grpc)) as site:
+    async with open_site(Settings.read(server=server.grpc)) as site:
         rpc = site.recommender
         papers = (await rpc.get_corpus_stats(pb.GetCorpusStatsRequest())).stats.papers
         for size in [*(n for n in libraries if n < papers / 2), COMPARED_LIBRARY]:
@@ -145,7 +145,7 @@ class Baselines:
 
 
 async def time_site(data: Path, libraries: Sequence[int]) -> None:
-    async with Parts(read_settings(data=data)) as parts:
+    async with Parts(Settings.read(data=data)) as parts:
         peers = Baselines(await WholeCorpus.read(parts.store.papers, parts.encoder))
     gc.freeze()  # Or collecting among the baseline's records would be timed as the server's.
     with served(data, USER) as server:
@@ -165,7 +165,7 @@ async def time_crowd(data: Path, readers: int) -> None:
     """Readers of 25 papers each, in 200 circles of like interest."""
     crowd, rng = data.with_name(f"{data.name}-crowd"), Random(0)
     if not crowd.exists():
-        async with Parts(read_settings(data=copytree(data, crowd))) as parts:
+        async with Parts(Settings.read(data=copytree(data, crowd))) as parts:
             seeds = rng.sample(await related(parts.recommender, 1000), 200)
             requests = [pb.FindSimilarRequest(paper_ids=[id], page_size=200) for id in seeds]
             circles = [(await parts.recommender.find_similar(r)).results for r in requests]

@@ -8,9 +8,10 @@ import pytest
 from nextpaper.cli.harvest import catch_up_all
 from nextpaper.cli.tally import Tally
 from nextpaper.errors import InvalidArgument, NotFound, Unavailable
+from nextpaper.settings import HarvestSettings
 from nextpaper.sources.harvest import arxiv, standing
 from nextpaper.sources.harvest.place import Place
-from nextpaper.sources.harvest.web import HarvestSettings, Web
+from nextpaper.sources.harvest.web import Web
 from nextpaper.v1.admin_pb2 import ListBookmarksRequest
 from nextpaper.v1.recommender_pb2 import GetPaperRequest, RecommendRequest
 from tests.conftest import run_nextpaper

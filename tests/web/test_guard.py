@@ -2,9 +2,9 @@ import signal
 
 import pytest
 
-from nextpaper.errors import FailedPrecondition
+from nextpaper.errors import FailedPrecondition, InvalidArgument
+from nextpaper.settings import WebSettings
 from nextpaper.web.server import serving
-from nextpaper.web.settings import read_web_settings
 from tests.web.helpers import EXPORT, PROXY, SECRET, found, library_ids, papers_on, through_proxy
 
 SAVE = {"id": "jinek2012", "do": "save"}
@@ -92,8 +92,8 @@ async def test_a_draft_is_its_owners_alone(start, sample):
 def test_unsafe_settings_are_refused(monkeypatch, settings, complaint):
     for name, value in settings.items():
         monkeypatch.setenv(f"NEXTPAPER_WEB_{name}", value)
-    with pytest.raises(FailedPrecondition, match=complaint):
-        read_web_settings()
+    with pytest.raises(InvalidArgument, match=complaint):
+        WebSettings.read()
 
 
 async def test_the_server_leaves_signals_alone_and_names_a_taken_port(start, site):

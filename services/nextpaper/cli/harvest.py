@@ -138,8 +138,9 @@ async def _resume(as_json: bool) -> None:
 
 
 async def _run(site: Site, places: Sequence["Place"], as_json: bool) -> None:
-    from nextpaper.sources.harvest.web import HarvestSettings, Web
+    from nextpaper.settings import HarvestSettings
+    from nextpaper.sources.harvest.web import Web
 
-    async with aclosing(Web(HarvestSettings(), say)) as web:
+    async with aclosing(Web(HarvestSettings.read(), say)) as web:
         with summary(as_json) as tally:
             await catch_up_all(site, web, places, tally)

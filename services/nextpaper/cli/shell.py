@@ -73,9 +73,9 @@ def command(
 
 
 def settings(**overrides: Any) -> "Settings":
-    from nextpaper.settings import read_settings
+    from nextpaper.settings import Settings
 
-    return read_settings(**_options | overrides)
+    return Settings.read(**_options | overrides)
 
 
 def connect() -> AbstractAsyncContextManager[Site]:

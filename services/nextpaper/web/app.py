@@ -12,9 +12,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from nextpaper import api, errors
+from nextpaper.settings import WebSettings
 from nextpaper.web import atom, feedback, library, profile, reading
 from nextpaper.web.guard import ATOM_PATH, Guard
-from nextpaper.web.settings import WebSettings
 from nextpaper.web.uploads import UPLOAD_BYTES
 from nextpaper.web.visit import Visit
 

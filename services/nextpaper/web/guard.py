@@ -8,7 +8,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextpaper.rpc.access import is_loopback
-from nextpaper.web.settings import WebSettings
+from nextpaper.settings import WebSettings
 
 SECRET_HEADER = "X-Nextpaper-Proxy-Secret"
 ATOM_PATH = "/atom/"

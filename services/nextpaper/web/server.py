@@ -10,8 +10,9 @@ import uvicorn
 
 from nextpaper import api
 from nextpaper.errors import FailedPrecondition
+from nextpaper.rpc.access import bracketed
+from nextpaper.settings import WebSettings
 from nextpaper.web.app import create_app
-from nextpaper.web.settings import read_web_settings
 
 _GRACE_SECONDS = 5
 
@@ -26,7 +27,7 @@ class _Server(uvicorn.Server):
 @asynccontextmanager
 async def serving(recommender: api.Recommender, port: int | None = None) -> AsyncIterator[str]:
     """Yields the page's URL, and lets running requests finish on the way out."""
-    settings = read_web_settings(port)
+    settings = WebSettings.read(port=port)
     config = uvicorn.Config(
         create_app(recommender, settings),
         lifespan="off",
@@ -38,11 +39,10 @@ async def serving(recommender: api.Recommender, port: int | None = None) -> Asyn
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     with _listen(settings.host, settings.port) as listener:
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
         server = _Server(config)
         running = asyncio.create_task(server.serve([listener]))
         try:
-            yield f"http://{host}:{listener.getsockname()[1]}"
+            yield f"http://{bracketed(settings.host)}:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
             await running

@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from nextpaper import api
+from nextpaper.settings import WebSettings
 from nextpaper.v1 import recommender_pb2 as pb
 from nextpaper.v1.paper_pb2 import CorpusStats
 from nextpaper.web.presenting import address, templates
-from nextpaper.web.settings import WebSettings
 
 # A link to another view drops these: the step just taken, and the place in the list.
 _PASSING = ("did", "to", "page", "from")

@@ -12,10 +12,9 @@ from typing import TypeVar
 from urllib.parse import quote_plus
 
 import httpx
-from pydantic import SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from nextpaper.errors import FailedPrecondition, InvalidArgument, Unavailable
+from nextpaper.settings import HarvestSettings
 
 # httpx logs each URL, and OpenAlex's hold the key.
 logging.getLogger("httpx").setLevel(logging.WARNING)
@@ -26,15 +25,6 @@ _REPLY_BYTES = 256 << 20
 _TIMEOUT = httpx.Timeout(300, connect=20)  # arXiv can think for minutes
 
 Parsed = TypeVar("Parsed")
-
-
-class HarvestSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="NEXTPAPER_", env_ignore_empty=True)
-
-    arxiv_url: str = "https://oaipmh.arxiv.org/oai"
-    europepmc_url: str = "https://www.ebi.ac.uk/europepmc/webservices/rest/search"
-    openalex_url: str = "https://api.openalex.org/works"
-    openalex_api_key: SecretStr = SecretStr("")
 
 
 class Garbled(Exception):
