@@ -13,6 +13,8 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
 NAME_IDS = 1 << 62
+# The dense multiplications that take as long as one sparse one.
+_DENSE_SPEED = 500
 
 
 def name_id(name: str) -> int:
@@ -80,7 +82,9 @@ def row_numbers(starts: NDArray[Any]) -> Ints:
 
 
 def row_sums(values: NDArray[Any], starts: NDArray[Any]) -> Floats:
-    return np.bincount(row_numbers(starts), values, len(starts) - 1).astype(np.float32)
+    sums, filled = np.zeros(len(starts) - 1, np.float32), np.diff(starts) > 0
+    sums[filled] = np.add.reduceat(values, starts[:-1][filled], dtype=np.float32)
+    return sums
 
 
 def unit_rows(values: Floats, starts: NDArray[Any]) -> Floats:
@@ -107,7 +111,22 @@ def narrow(*arrays: csr_array) -> list[csr_array]:
 def products(a: csr_array, b: csr_array) -> Floats:
     """The dot product of each row of `a` with each row of `b`."""
     a, b = narrow(a, b)
-    result: Floats = (a @ b.T).toarray()
+    return _column_products(a.T.tocsr(), b.T.tocsr())
+
+
+def self_products(array: csr_array, first: int) -> Floats:
+    """The dot product of each of the first rows with every row."""
+    (array,) = narrow(array)
+    return _column_products(array[:first].T.tocsr(), array.T.tocsr())
+
+
+def _column_products(a: csr_array, b: csr_array) -> Floats:
+    """The few terms that many papers share are most of the work, so BLAS takes those."""
+    pairs = np.diff(a.indptr).astype(np.int64) * np.diff(b.indptr)
+    common = pairs * _DENSE_SPEED > a.shape[1] * b.shape[1]
+    rare = (pairs > 0) & ~common
+    result: Floats = (a[rare].T.tocsr() @ b[rare]).toarray()
+    result += a[common].toarray().T @ b[common].toarray()
     return result
 
 

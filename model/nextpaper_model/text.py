@@ -42,7 +42,7 @@ _NOISE = re.compile(r"https?://\S+|\\[a-z]+")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Indic and Thai vowel signs are marks, which \w leaves out.
 _WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0e4e])+")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_ASCII_SPACES = {code: code if chr(code).isalnum() else ord(" ") for code in range(128)}
 
 
 def fold(text: str) -> str:
@@ -55,7 +55,7 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The folded words of a text, without links and TeX commands."""
     folded = _NOISE.sub(" ", fold(text))
-    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+    return folded.translate(_ASCII_SPACES).split() if folded.isascii() else _WORD.findall(folded)
 
 
 def content_words(text: str) -> list[str]:

@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from nextpaper.corpus import index
+from nextpaper.corpus import candidates, index
 from nextpaper.errors import InvalidArgument, NotFound, Unavailable
 from nextpaper.inference.embedder import encoder_folder
 from nextpaper.settings import Settings
@@ -185,6 +185,26 @@ async def test_a_followed_index_a_snapshot_and_a_rebuilt_one_rank_alike(sample_d
         assert works == followed[1] == [["copy", "liu2019"]]
         assert [r.paper.title for r in results] == [r.paper.title for r in followed[0]]
         assert np.allclose([r.score for r in results], [r.score for r in followed[0]], atol=0.01)
+
+
+async def test_rewritten_papers_free_their_rows_and_rank_as_before(sample, sample_parts):
+    before = await recommend(sample, "ada")
+
+    for volume in "123":
+        await ingest(sample, *(variant(id, volume=volume) for id in PAPERS))
+
+    assert len(sample_parts.corpus._index.table) == len(PAPERS)
+    assert ids(await recommend(sample, "ada")) == ids(before)
+    async with Parts(sample_parts.settings) as rebuilt:
+        generations = [await p.recommender.catalogue.generation() for p in (sample_parts, rebuilt)]
+    assert generations[0] == generations[1]
+
+
+async def test_a_long_query_keeps_its_telling_terms_when_postings_are_dear(sample, monkeypatch):
+    query = PAPERS["vaswani2017"].abstract
+    monkeypatch.setattr(candidates, "_POSTINGS", 0)
+
+    assert ids(await search(sample, query))[0] == "vaswani2017"
 
 
 async def test_an_older_copy_of_the_store_does_not_use_the_newer_indexes(sample_data, monkeypatch):

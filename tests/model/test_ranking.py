@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import ndcg_score
 
 from nextpaper_model import tfidf
-from nextpaper_model.arrays import largest, unit
+from nextpaper_model.arrays import hashed, largest, products, row_sums, self_products, unit
 from nextpaper_model.bundle import Bundle
 from nextpaper_model.ranking import interests, signals
 from nextpaper_model.ranking.fitting import Episode, as_ranker, fit_trees
@@ -86,6 +87,19 @@ def test_ndcg_and_largest_agree_with_the_references(seed):
     assert largest(scores, 10).tolist() == np.argsort(-scores)[:10].tolist()
     ours = ndcg_at_10(wanted[largest(scores, 50)], wanted.sum())
     assert ours == pytest.approx(ndcg_score([wanted], [scores], k=10))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sums_and_products_of_sparse_rows_agree_with_dense_ones(seed):
+    rng = np.random.default_rng(seed)
+    present = rng.random((90, 300)) < rng.random(300) ** 8 * (rng.random((90, 1)) < 0.8)
+    dense = rng.random((90, 300), np.float32) * present
+    plain = csr_array(dense)
+    rows = hashed(plain.data, plain.indices.astype(np.int64) << 40, plain.indptr)
+
+    assert np.allclose(self_products(rows, 60), dense[:60] @ dense.T)
+    assert np.allclose(products(rows[:seed], rows[40:]), dense[:seed] @ dense[40:].T)
+    assert np.allclose(row_sums(rows.data, rows.indptr), dense.sum(1))
 
 
 @pytest.mark.parametrize("papers", [0, 1, 2, 200])

@@ -61,7 +61,7 @@ class _Graph:
             for name in ("tokens", "positions", output)
         )
         if self._bias:
-            shape = [1, self._bert.heads, "n", "n"]
+            shape: list[int | str] = [1, self._bert.heads, "n", "n"]
             inputs.append(helper.make_tensor_value_info(self._bias, TensorProto.FLOAT, shape))
         graph = helper.make_graph(self._nodes, "bert", inputs, [states], self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]

@@ -1,7 +1,8 @@
 """One search for candidates: by vectors, by keywords, by key and by date, through one filter."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,29 +14,29 @@ from nextpaper.store.protocols import Papers
 from nextpaper.v1.corpus_pb2 import FindCandidatesRequest
 from nextpaper.v1.paper_pb2 import Filter
 from nextpaper_model import tfidf
-from nextpaper_model.arrays import Floats, Ints, largest, unit
+from nextpaper_model.arrays import Ints, largest
 
 Mask = NDArray[np.bool_]
+Query = FindCandidatesRequest.Query
 _MOST_KEYWORD_HITS = 10_000
+_POSTINGS = 70_000
+_LEAST_TERMS = 20
 
 
 async def find_candidates(index: Index, store: Papers, request: FindCandidatesRequest) -> Ints:
     """The rows of the candidates, one for each work."""
     sieve = _Sieve(index, request)
-    found = []
-    for query in request.queries:
-        if query.terms:
-            found += await _by_keywords(index, store, sieve, query.terms, query.size)
+    # The search engine works while this process goes through the vectors.
+    found = await asyncio.gather(
+        *(_by_keywords(index, store, sieve, query) for query in request.queries if query.terms),
+        *(_by_vector(index, sieve, q) for q in request.queries if q.vector or not q.terms),
+    )
     # Nothing is awaited from here on, so the index stands still.
+    rows = [index.rows[id] for id in chain.from_iterable(found) if id in index.rows]
+    rows += filter(sieve.passes, index.rows_with_keys(request.paper_keys))
     allowed = _allowed(index, request.filter)
-    for query in request.queries:
-        if query.vector or not query.terms:
-            mask = allowed & _tagged(index, tag_ids(query.tags)) if query.tags else allowed
-            found += islice(filter(sieve.passes, _nearest(index, query.vector, mask)), query.size)
-    named = index.rows_with_keys(request.paper_keys)
-    found += [row for row in named if allowed[row] and sieve.passes(row)]
     works: dict[str, int] = {}
-    for row in found:
+    for row in rows:
         if allowed[row]:
             works.setdefault(index.works.versions(index.ids[row])[0], row)
     return np.array(list(works.values()), np.int64)
@@ -48,9 +49,9 @@ class _Sieve:
         self.filter = request.filter
         self.excluded = set(request.excluded_ids)
         self._index = index
-        facts = index.table.facts
+        table = index.table
         retracted = np.flatnonzero(
-            facts["retracted"] & facts["alive"] & ~np.bool_(request.with_retracted)
+            table["retracted"] & table["alive"] & ~np.bool_(request.with_retracted)
         )
         self._hidden = self.excluded.union(index.ids[row] for row in retracted.tolist())
         self._muted = [ids for phrase in request.muted_words if (ids := _term_ids(phrase))]
@@ -70,12 +71,12 @@ def _term_ids(phrase: str) -> set[int]:
 
 
 def _allowed(index: Index, filter: Filter) -> Mask:
-    facts, bounds = index.table.facts, Bounds.of(filter)
-    allowed: Mask = facts["alive"].copy()
+    table, bounds = index.table, Bounds.of(filter)
+    allowed: Mask = table["alive"].copy()
     if bounds.published is not None:
-        allowed &= facts["published"] >= bounds.published
+        allowed &= table["published"] >= bounds.published
     if bounds.arrived is not None:
-        allowed &= facts["arrived"] >= bounds.arrived
+        allowed &= table["arrived"] >= bounds.arrived
     return allowed & _tagged(index, bounds.tags) if bounds.tags else allowed
 
 
@@ -85,9 +86,17 @@ def _tagged(index: Index, tags: Sequence[int]) -> Mask:
     return tagged
 
 
-async def _by_keywords(
-    index: Index, store: Papers, sieve: _Sieve, terms: Mapping[int, float], size: int
-) -> list[int]:
+def _affordable(index: Index, terms: Mapping[int, float]) -> dict[int, float]:
+    """A long query loses the terms that cost a large corpus most time for their weight."""
+    ids, weights = np.array(list(terms)), np.array(list(terms.values()))
+    postings = index.statistics.papers_with(ids)
+    order = np.lexsort((ids, -weights / (postings + 1)))
+    count = postings[order].cumsum().searchsorted(max(_POSTINGS, len(index.rows) // 3))
+    return {id: terms[id] for id in ids[order[: max(count, _LEAST_TERMS)]].tolist()}
+
+
+async def _by_keywords(index: Index, store: Papers, sieve: _Sieve, query: Query) -> list[str]:
+    terms, size = _affordable(index, query.terms), query.size
     # The reader's own papers are among the best hits, so ask for more, and again if need be.
     limit = size + min(size, len(sieve.excluded))
     while True:
@@ -95,28 +104,30 @@ async def _by_keywords(
         rows = [index.rows[id] for id in ids if id in index.rows]
         rows = list(islice(filter(sieve.passes, rows), size))
         if len(rows) > size // 2 or len(ids) < limit or limit >= _MOST_KEYWORD_HITS:
-            return rows
+            return [index.ids[row] for row in rows]
         limit = min(4 * limit, _MOST_KEYWORD_HITS)
+
+
+async def _by_vector(index: Index, sieve: _Sieve, query: Query) -> list[str]:
+    mask = _allowed(index, sieve.filter)
+    if query.tags:
+        mask &= _tagged(index, tag_ids(query.tags))
+    rows = islice(filter(sieve.passes, _nearest(index, query.vector, mask)), query.size)
+    return [index.ids[row] for row in rows]
 
 
 def _nearest(index: Index, vector: bytes, mask: Mask) -> Iterable[int]:
     """The rows in the mask, nearest first; without a vector, newest first."""
-    facts = index.table.facts
+    table = index.table
     if not vector:
         rows = np.flatnonzero(mask)
-        published = facts["published"][rows] * (facts["year"][rows] > 0)  # The undated go last.
-        return _in_order(rows, published + facts["arrived"][rows] / 2**53)
-    rows = np.flatnonzero(mask & facts["has_vector"])
+        published = table["published"][rows] * (table["year"][rows] > 0)  # The undated go last.
+        return _in_order(rows, published + table["arrived"][rows] / 2**53)
+    rows = np.flatnonzero(mask & table["has_vector"])
     if not len(rows):
         return []
-    query = unit(index.statistics.whitening.as_query(np.frombuffer(vector, "<f4")))
-    return _in_order(rows, _products(index.table.vectors, query)[rows])
-
-
-def _products(vectors: NDArray[np.float16], query: Floats) -> Floats:
-    import torch  # NumPy has no fast float16, and commands that never rank are spared the import.
-
-    return torch.mv(torch.from_numpy(vectors), torch.from_numpy(query).half()).float().numpy()
+    query = index.statistics.whitening.as_query(np.frombuffer(vector, "<f4"))
+    return table.vectors.nearest(query, rows)
 
 
 def _in_order(rows: Ints, scores: NDArray[Any]) -> Iterator[int]:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,12 @@ from nextpaper_model.arrays import Ints, PaperArrays, name_id
 
 # Fewer changes than this are quicker to replay than a snapshot is to write.
 _SNAPSHOT_CHANGES = 1500
+# A changed record gets a new row, and leaves a dead one.
+_MOST_DEAD = 0.25
 
 
 class Index:
-    """Used from the event loop alone, so it never changes under a reader."""
+    """Used from the event loop alone. A row's number holds only until the next `await`."""
 
     def __init__(self, store: Papers, encoder: str, snapshots: Path | None = None) -> None:
         self.encoder = encoder
@@ -40,7 +43,7 @@ class Index:
         self._cursor = ""
         self._unsaved = 0
         self._rows_by_key: dict[int, int] = {}
-        self._snapshot = snapshots and snapshots / f"index-1-{name_id(encoder):x}.safetensors"
+        self._snapshot = snapshots and snapshots / f"index-2-{name_id(encoder):x}.safetensors"
         self._catching_up = asyncio.Lock()
 
     async def catch_up(self) -> None:
@@ -53,7 +56,7 @@ class Index:
     def describe(self, rows: Ints) -> PaperArrays:
         arrays = self.statistics.describe(self.table, rows)
         firsts = [self.rows[self.works.versions(self.ids[row])[0]] for row in rows.tolist()]
-        arrays.works[:] = self.table.facts["key"][firsts]
+        arrays.works[:] = self.table["key"][firsts]
         return arrays
 
     def rows_with_keys(self, keys: Sequence[int]) -> list[int]:
@@ -62,12 +65,11 @@ class Index:
 
     def unfinished(self) -> list[str]:
         """The records that still lack their vector, or have not looked for their twins."""
-        facts = self.table.facts
-        waiting = facts["alive"] & ~(facts["has_vector"] & facts["linked"])
+        waiting = self.table["alive"] & ~(self.table["has_vector"] & self.table["linked"])
         return [self.ids[row] for row in np.flatnonzero(waiting)]
 
     def commonest_tags(self, count: int) -> list[str]:
-        tags, _ = self.table.tags.take(np.flatnonzero(self.table.facts["alive"]))
+        tags, _ = self.table.tags.take(np.flatnonzero(self.table["alive"]))
         return [self.tag_names[tag] for tag, _ in Counter(tags.tolist()).most_common(count)]
 
     def save(self) -> None:
@@ -89,14 +91,10 @@ class Index:
             arrays = load_file(snapshot)
         except SafetensorError:
             return
-        table = Table(self.encoder, arrays)
-        alive = np.flatnonzero(table.facts["alive"])
-        if len(alive) < len(table.facts) * 2 / 3:
-            return  # Rebuilding is what frees the dead rows.
-        self.table, self.statistics = table, Statistics(arrays)
+        self.table, self.statistics = Table(self.encoder, arrays), Statistics(arrays)
         self._cursor, self.ids, tags = json.loads(arrays["notes"].tobytes())
         self._name_tags(tags)
-        self._enter(alive)
+        self._enter(np.flatnonzero(self.table["alive"]))
         for record in BackupPage.FromString(arrays["links"].tobytes()).records:
             self.works.put(record)
 
@@ -115,22 +113,30 @@ class Index:
         for record in records:
             self.works.put(record)
         self._unsaved += len(outdated)
+        if len(self.rows) < len(self.ids) * (1 - _MOST_DEAD):
+            self._drop_dead_rows()
+
+    def _drop_dead_rows(self) -> None:
+        self.ids = list(compress(self.ids, self.table["alive"]))
+        self.table = self.table.without_dead_rows()
+        self.generation = 0
+        self._enter(np.arange(len(self.ids)))
 
     def _holds(self, record: Record) -> bool:
         row = self.rows.get(record.id)
-        return row is not None and self.table.facts["stamp"][row] == stamp(record)
+        return row is not None and self.table["stamp"][row] == stamp(record)
 
     def _enter(self, rows: Ints) -> None:
-        facts, numbers = self.table.facts[rows], rows.tolist()
+        numbers = rows.tolist()
         self.rows.update((self.ids[row], row) for row in numbers)
-        self._rows_by_key.update(zip(facts["key"].tolist(), numbers, strict=True))
-        self.generation ^= int(np.bitwise_xor.reduce(facts["stamp"]))
+        self._rows_by_key.update(zip(self.table["key"][rows].tolist(), numbers, strict=True))
+        self.generation ^= int(np.bitwise_xor.reduce(self.table["stamp"][rows]))
 
     def _retire(self, ids: list[str]) -> None:
         rows = np.array([self.rows.pop(id) for id in ids], np.int64)
-        self.table.facts["alive"][rows] = False
+        self.table["alive"][rows] = False
         self.statistics.count(self.table, rows, -1)
-        self.generation ^= int(np.bitwise_xor.reduce(self.table.facts["stamp"][rows]))
+        self.generation ^= int(np.bitwise_xor.reduce(self.table["stamp"][rows]))
         for id in ids:
             del self._rows_by_key[name_id(id)]
             self.works.remove(id)

@@ -199,14 +199,14 @@ class CorpusService:
 
 
 def _stats(index: Index) -> CorpusStats:
-    facts = index.table.facts[index.table.facts["alive"]]
+    table, alive, papers = index.table, index.table["alive"], len(index.rows)
     stats = CorpusStats(
-        papers=len(facts),
-        works=len(facts) - sum(len(work.paper_ids) - 1 for work in index.works.duplicates()),
-        papers_without_vectors=int((~facts["has_vector"]).sum()),
+        papers=papers,
+        works=papers - sum(len(work.paper_ids) - 1 for work in index.works.duplicates()),
+        papers_without_vectors=int((alive & ~table["has_vector"]).sum()),
         tags=index.commonest_tags(50),
     )
-    if len(facts):
-        stats.newest_published.FromSeconds(int(facts["published"].max()) * SECONDS_A_DAY)
-        stats.last_arrival.FromMicroseconds(int(facts["arrived"].max()))
+    if papers:
+        stats.newest_published.FromSeconds(int(table["published"][alive].max()) * SECONDS_A_DAY)
+        stats.last_arrival.FromMicroseconds(int(table["arrived"][alive].max()))
     return stats

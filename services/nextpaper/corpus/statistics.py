@@ -31,7 +31,7 @@ class Statistics:
         self._papers += sign * len(rows)
         np.add.at(self._frequencies, tfidf.ids_of(table.terms.take(rows)[0]), np.int32(sign))
         np.add.at(self._frequencies, table.authors.take(rows)[0] % tfidf.TERM_IDS, np.int32(sign))
-        vectors = table.vectors[rows[table.facts["has_vector"][rows]]].astype(np.float64)
+        vectors = table.vectors.values[rows[table["has_vector"][rows]]].astype(np.float64)
         if len(vectors):
             extended = np.column_stack([vectors, np.ones(len(vectors))])
             self._moments = self._moments + sign * (extended.T @ extended)
@@ -44,35 +44,36 @@ class Statistics:
 
     def describe(self, table: Table, rows: Ints, inside: bool = True) -> PaperArrays:
         """Papers that are not `inside` the corpus are weighed as if they had joined it."""
-        facts = table.facts[rows]
+        keys, years = table["key"][rows], table["year"][rows]
         packed, starts = table.terms.take(rows)
         ids = tfidf.ids_of(packed)
         papers = self._papers + (0 if inside else len(rows))
-        frequencies = self._papers_with(ids, inside)
+        frequencies = self.papers_with(ids, inside)
         weights = unit_rows(tfidf.weigh(tfidf.counts_of(packed), frequencies, papers), starts)
         authors, author_starts = table.authors.take(rows)
-        written = self._papers_with(authors % tfidf.TERM_IDS, inside)
+        written = self.papers_with(authors, inside)
         rarities = np.log((3 + papers) / (1 + written), dtype=np.float32).clip(min=0.1)
         references, tags = table.references.take(rows), table.tags.take(rows)
         return PaperArrays(
-            keys=facts["key"].copy(),
-            works=facts["key"].copy(),
-            vectors=self._whitened(table.vectors[rows], facts["has_vector"]),
+            keys=keys,
+            works=keys.copy(),
+            vectors=self._whitened(table.vectors.values[rows], table["has_vector"][rows]),
             terms=hashed(weights, ids, starts),
             commonness=row_sums(weights**2 * (frequencies - 1) / (papers + 100), starts),
             authors=hashed(unit_rows(rarities, author_starts), authors, author_starts),
             references=hashed(np.ones(len(references[0]), np.float32), *references),
             tags=hashed(np.ones(len(tags[0]), np.float32), *tags),
-            years=np.where(facts["year"], facts["year"], np.nan).astype(np.float32),
-            is_new=facts["published"] > time.time() // SECONDS_A_DAY - _NEW_DAYS,
+            years=np.where(years, years, np.nan).astype(np.float32),
+            is_new=table["published"][rows] > time.time() // SECONDS_A_DAY - _NEW_DAYS,
         )
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         papers = np.array(self._papers)
         return {"papers": papers, "frequencies": self._frequencies, "moments": self._moments}
 
-    def _papers_with(self, ids: NDArray[Any], inside: bool) -> NDArray[np.int32]:
-        frequencies: NDArray[np.int32] = self._frequencies[ids]
+    def papers_with(self, ids: NDArray[Any], inside: bool = True) -> NDArray[np.int32]:
+        """For each term or author."""
+        frequencies: NDArray[np.int32] = self._frequencies.take(ids & (tfidf.TERM_IDS - 1))
         if not inside:
             _, places, counts = np.unique(ids, return_inverse=True, return_counts=True)
             frequencies += counts[places]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextpaper.corpus.columns import Column, Ragged
+from nextpaper.corpus.vectors import Vectors
 from nextpaper.store.facets import Facets, packed_terms
 from nextpaper.v1.stored_pb2 import Record
 from nextpaper_model.arrays import Ints, name_id
@@ -14,20 +15,17 @@ from nextpaper_model.text import author_key
 
 # Past this, an author is one of a consortium and says little about the paper.
 _AUTHORS = 30
-FACTS = np.dtype(
-    [
-        ("key", np.int64),
-        ("stamp", np.int64),  # of the revision
-        ("published", np.int64),
-        ("arrived", np.int64),
-        ("year", np.int16),
-        ("alive", np.bool_),
-        ("retracted", np.bool_),
-        ("has_vector", np.bool_),
-        ("linked", np.bool_),
-    ],
-    align=True,
-)
+_FACTS = {
+    "key": np.int64,
+    "stamp": np.int64,  # of the revision
+    "published": np.int64,
+    "arrived": np.int64,
+    "year": np.int16,
+    "alive": np.bool_,
+    "retracted": np.bool_,
+    "has_vector": np.bool_,
+    "linked": np.bool_,
+}
 _RAGGED = {"terms": np.uint32, "authors": np.int64, "references": np.int64, "tags": np.int64}
 
 
@@ -40,8 +38,10 @@ class Table:
         """Only `encoder`'s vectors are kept. `arrays` is what `arrays()` gave."""
         self._encoder = encoder
         given = arrays or {}
-        self._facts = Column(given.get("facts", np.zeros(0, np.uint8)).view(FACTS))
-        self._vectors = Column(given.get("vectors", np.zeros((0, 0), np.float16)))
+        self._facts = {
+            name: Column(given.get(name, np.zeros(0, kind))) for name, kind in _FACTS.items()
+        }
+        self.vectors = Vectors(given.get("vectors", np.zeros((0, 0), np.float16)))
         self.terms, self.authors, self.references, self.tags = (
             Ragged(
                 given.get(name, np.zeros(0, kind)), given.get(f"{name}.starts", np.zeros(1, int))
@@ -49,24 +49,24 @@ class Table:
             for name, kind in _RAGGED.items()
         )
 
-    @property
-    def facts(self) -> NDArray[Any]:
-        return self._facts.values
+    def __len__(self) -> int:
+        return len(self["key"])
 
-    @property
-    def vectors(self) -> NDArray[np.float16]:
-        """Without columns until some record has a vector."""
-        return self._vectors.values
+    def __getitem__(self, fact: str) -> NDArray[Any]:
+        return self._facts[fact].values
 
     def append(self, records: Sequence[Record]) -> Ints:
         """Returns the new rows."""
-        rows = np.arange(len(self.facts), len(self.facts) + len(records))
+        rows = np.arange(len(self), len(self) + len(records))
         if not records:
             return rows
         facets = [Facets.of(record) for record in records]
-        vectors = [self._vector(record) for record in records]
-        self._append_vectors(vectors)
-        self._facts.extend(list(map(_facts, records, facets, vectors)))
+        vectors = [r.vector if r.encoder == self._encoder else b"" for r in records]
+        self.vectors.extend(vectors)
+        for column, *values in zip(
+            self._facts.values(), *map(_facts, records, facets, vectors), strict=True
+        ):
+            column.extend(values)
         self.terms.extend([packed_terms(record) for record in records])
         self.authors.extend([_author_ids(record) for record in records])
         self.references.extend([sorted(map(name_id, r.paper.references)) for r in records])
@@ -74,28 +74,23 @@ class Table:
         return rows
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        arrays: dict[str, NDArray[Any]] = {
-            "facts": self.facts.view(np.uint8),
-            "vectors": self.vectors,
-        }
+        arrays = {name: self[name] for name in _FACTS} | {"vectors": self.vectors.values}
         for name in _RAGGED:
             ragged: Ragged = getattr(self, name)
             arrays |= {name: ragged.flat.values, f"{name}.starts": ragged.starts.values}
         return arrays
 
-    def _vector(self, record: Record) -> bytes:
-        return record.vector if record.encoder == self._encoder else b""
-
-    def _append_vectors(self, vectors: list[bytes]) -> None:
-        width = max(self.vectors.shape[1], max(map(len, vectors)) // 2)
-        if width > self.vectors.shape[1]:
-            self._vectors = Column(np.zeros((len(self.vectors), width), np.float16))
-        data = b"".join(vector or bytes(2 * width) for vector in vectors)
-        self._vectors.extend(np.frombuffer(data, "<f2").reshape(len(vectors), width))
+    def without_dead_rows(self) -> "Table":
+        alive = self["alive"]
+        arrays = {name: self[name][alive] for name in _FACTS}
+        arrays["vectors"] = self.vectors.values[alive]
+        for name in _RAGGED:
+            arrays[name], arrays[f"{name}.starts"] = getattr(self, name).only(alive)
+        return Table(self._encoder, arrays)
 
 
 def _facts(record: Record, facets: Facets, vector: bytes) -> tuple[int, ...]:
-    """In the order of FACTS."""
+    """In the order of _FACTS."""
     paper = record.paper
     numbers = name_id(record.id), stamp(record), facets.published, facets.arrived, paper.year
     return *numbers, True, paper.retracted, bool(vector), record.linked

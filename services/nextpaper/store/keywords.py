@@ -39,7 +39,8 @@ class KeywordIndex:
         if not self._index or (await self._changes(self._cursor)).cursor != self._cursor:
             await asyncio.shield(self._catch_up())
 
-    def search(self, terms: Mapping[int, float], filter: Filter, limit: int) -> list[str]:
+    async def search(self, terms: Mapping[int, float], filter: Filter, limit: int) -> list[str]:
+        await self.catch_up()
         assert self._index, "catch_up opens the index"
         matches = [
             Query.boost_query(Query.term_query(_SCHEMA, "terms", str(term), "freq"), weight)
@@ -49,8 +50,8 @@ class KeywordIndex:
         for condition in _conditions(Bounds.of(filter)):
             query = query.and_must_match(Query.const_score_query(condition, 0))
         searcher = self._index.searcher()
-        hits = searcher.search(query, limit, count=False).hits
-        return [searcher.doc(address)["id"][0] for _, address in hits]
+        found = await asyncio.to_thread(searcher.search, query, limit, count=False)
+        return [searcher.doc(address)["id"][0] for _, address in found.hits]
 
     async def _catch_up(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

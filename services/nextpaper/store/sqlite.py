@@ -223,8 +223,7 @@ class _Papers(_Documents[Record]):
         return [self._parse(*row) for row in rows]
 
     async def search(self, terms: Mapping[int, float], filter: Filter, limit: int) -> list[str]:
-        await self._keywords.catch_up()
-        return self._keywords.search(terms, filter, limit)
+        return await self._keywords.search(terms, filter, limit)
 
     def _replace(self, connection: sqlite3.Connection, id: str, document: Record | None) -> str:
         row = connection.execute(self._row, [id]).fetchone()

@@ -1,0 +1,41 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from nextpaper.corpus import vectors
+from nextpaper.corpus.vectors import Vectors
+from nextpaper_model.arrays import unit
+
+
+def clustered(rng, count, dimensions):
+    centres = rng.normal(size=(50, dimensions))
+    points = centres[rng.integers(50, size=count)] + rng.normal(size=(count, dimensions))
+    return unit(points).astype("<f2")
+
+
+def test_the_shortlist_holds_nearly_all_of_the_nearest():
+    rng = np.random.default_rng(0)
+    points = clustered(rng, 40_000, 384)
+    index, rows = Vectors(points), np.arange(len(points))
+
+    for query in unit(points[:30].reshape(10, 3, -1).astype(np.float32).sum(1)):
+        exact = np.argsort(-(points.astype(np.float32) @ query))[:150]
+        assert len(set(exact) & set(islice(index.nearest(query, rows), 150))) >= 148
+
+
+@pytest.mark.parametrize("dimensions", [20, 64, 100])
+def test_every_allowed_row_comes_once_however_the_vectors_arrived(dimensions, monkeypatch):
+    monkeypatch.setattr(vectors, "_SHORTLIST", 16)
+    rng = np.random.default_rng(dimensions)
+    points = clustered(rng, 2000, dimensions)
+    rows, query = np.flatnonzero(rng.random(2000) < 0.7)[5:], points[9].astype(np.float32)
+    grown = Vectors(np.zeros((0, 0), np.float16))
+    grown.extend([b""] * 3)
+    for part in np.array_split(points[3:], 7):
+        grown.extend([point.tobytes() for point in part])
+
+    found = list(grown.nearest(query, rows))
+
+    assert sorted(found) == rows.tolist()
+    assert found == list(Vectors(points).nearest(query, rows))
