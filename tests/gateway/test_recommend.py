@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from nextpaper.errors import InvalidArgument, NotFound, Unavailable
+from nextpaper.gateway import profiles
 from nextpaper.paging import pages
 from nextpaper.rpc import deadlines
 from nextpaper.v1 import recommender_pb2 as pb
@@ -66,6 +67,22 @@ async def test_a_minor_interest_is_named_and_gets_a_place_in_the_first_ten(sampl
     assert not set(ids(await recommend(sample, "two"))) & set(tagged("astrophysics"))
     await update_profile(sample, "two", muted_interests=[])
     assert ids(await recommend(sample, "two")) == ids(reply)
+
+
+async def test_a_library_too_large_to_profile_whole_is_still_known_counted_and_muted(
+    sample, monkeypatch
+):
+    monkeypatch.setattr(profiles, "_PROFILED", 12)
+    monkeypatch.setattr(profiles, "_LATEST", 1)
+    language, genes = tagged("language models")[:12], tagged("crispr")[:5]
+    await give(sample, "wide", *language, *genes)
+
+    assert not {*language, *genes} & set(ids(await recommend(sample, "wide", page_size=200)))
+    major, minor = (await update_profile(sample, "wide")).interests
+    assert (major.papers, minor.papers) == (12, 5)
+    await update_profile(sample, "wide", muted_interests=[minor.name])
+    results = (await recommend(sample, "wide")).results
+    assert {because.paper_id for result in results for because in result.because} <= set(language)
 
 
 async def test_an_interest_is_named_by_whole_phrases(sample):

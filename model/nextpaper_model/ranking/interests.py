@@ -36,6 +36,12 @@ def group(vectors: Floats) -> Ints:
     return labels
 
 
+def assign(vectors: Floats, grouped: Floats, labels: Ints) -> Ints:
+    """For more papers, the interest whose centre is nearest."""
+    nearest: Ints = (vectors @ _centres(grouped, labels).T).argmax(1)
+    return nearest
+
+
 def share_out(labels: Ints, shares: Floats) -> Ints:
     """A new order for a ranked list, in which no interest falls far behind its share."""
     queues = [np.flatnonzero(labels == label)[::-1].tolist() for label in range(len(shares))]
@@ -58,8 +64,12 @@ def _scatter(vectors: Floats, count: int) -> list[Ints]:
         centres = np.vstack([centres, smoothed[(smoothed @ centres.T).max(1).argmin()]])
     for points in [smoothed] * 4 + [vectors] * 2:
         labels = (points @ centres.T).argmax(1)
-        centres = unit((labels == np.unique(labels)[:, None]) @ points)
+        centres = _centres(points, labels)
     return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+
+
+def _centres(points: Floats, labels: Ints) -> Floats:
+    return unit((labels == np.unique(labels)[:, None]) @ points)
 
 
 def _likeness(vectors: Floats, groups: list[Ints]) -> Floats:

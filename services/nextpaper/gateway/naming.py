@@ -4,24 +4,25 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from nextpaper.errors import NotFound
-from nextpaper_model.arrays import PaperArrays, largest, look_up, weighted_sum
+from nextpaper_model.arrays import largest, look_up, weighted_sum
 from nextpaper_model.text import STOP_WORDS, content_words, is_telling, singular, words
 from nextpaper_model.tfidf import term_id
 
 _TERMS = 3
 
 
-def interest_name(titles: Sequence[str], papers: PaperArrays, taken: Sequence[str]) -> str:
-    """The phrases of the titles that weigh most in these papers, with no word twice."""
+def interest_name(titles: Sequence[str], weights: csr_array, taken: Sequence[str]) -> str:
+    """The phrases of the titles that have most weight in these papers, with no word twice."""
     uses: defaultdict[str, list[list[str]]] = defaultdict(list)
     for title in titles:
         for term, phrase in _phrases(title).items():
             uses[term].append(phrase)
     terms = [term for term in uses if len(uses[term]) > 1] or list(uses)
     ids = np.array([term_id(term) for term in terms], np.int64)
-    merits = look_up(*weighted_sum(papers.terms, np.ones(len(papers), np.float32)), ids)
+    merits = look_up(*weighted_sum(weights, np.ones(len(titles), np.float32)), ids)
     phrases = [_usual(uses[term]) for term in terms]
     # A phrase says more than a word, and what recurs more than what does not.
     merits *= [len(uses[t]) ** 0.5 * len(p) for t, p in zip(terms, phrases, strict=True)]

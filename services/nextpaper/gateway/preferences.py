@@ -2,10 +2,12 @@
 
 from collections import Counter
 
+import numpy as np
+
 from nextpaper.errors import InvalidArgument
 from nextpaper.gateway.library import Catalogue, Library, checked_names
 from nextpaper.gateway.naming import nearest_name
-from nextpaper.gateway.profiles import build_profile
+from nextpaper.gateway.profiles import build_profile, describe, saved_places, subject
 from nextpaper.v1.recommender_pb2 import (
     STATE_DISMISSED,
     STATE_SAVED,
@@ -15,6 +17,8 @@ from nextpaper.v1.recommender_pb2 import (
     UpdateProfileRequest,
 )
 from nextpaper.v1.stored_pb2 import Entry, Reader
+from nextpaper_model.arrays import PaperArrays
+from nextpaper_model.ranking import interests
 from nextpaper_model.tfidf import terms_of
 
 
@@ -53,12 +57,18 @@ async def update(catalogue: Catalogue, reader: Reader, request: UpdateProfileReq
 
 
 async def _interests(catalogue: Catalogue, library: Library) -> list[tuple[Interest, list[Entry]]]:
-    groups = []
+    groups, entries = [], list(library.reader.entries)
     for muted in sorted({entry.muted for entry in library.listed(STATE_SAVED)}):
         profile = await build_profile(catalogue.corpus, library, muted=muted)
+        labels = {paper.entry: paper.interest for paper in profile.saved}
+        # A profile leaves out a work's second version, and most of a huge library.
+        if rest := [place for place in saved_places(entries, "", muted) if place not in labels]:
+            others = await describe(catalogue.corpus, [subject(library, entries[p]) for p in rest])
+            known = PaperArrays.unpack(profile.saved_arrays).vectors
+            nearest = interests.assign(others.vectors, known, np.array(list(labels.values())))
+            labels |= zip(rest, nearest.tolist(), strict=True)
         for label, name in enumerate(profile.interests):
-            entries = [
-                library.reader.entries[p.entry] for p in profile.saved if p.interest == label
-            ]
-            groups.append((Interest(name=name, papers=len(entries), muted=muted), entries))
+            members = [entries[place] for place in labels if labels[place] == label]
+            papers = len({library.corpus_id(entry) or entry.paper_id for entry in members})
+            groups.append((Interest(name=name, papers=papers, muted=muted), members))
     return groups

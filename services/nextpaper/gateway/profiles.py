@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
+from zlib import crc32
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from nextpaper_model.ranking import interests
 # A save fades by half of what it can lose in this time, down to _OLDEST_WEIGHT of the latest's.
 _HALF_LIFE_DAYS = 180
 _OLDEST_WEIGHT = 0.3
+_PROFILED = 1000
+_LATEST = 100
 _DISMISSED = 500
 _NAMING_TITLES = 30
 
@@ -52,12 +55,7 @@ async def build_profile(
 ) -> CachedProfile:
     """Of one collection or the whole library; with `muted`, of the muted interests instead."""
     reader, entries = library.reader, list(library.reader.entries)
-    places = [
-        place
-        for place, entry in enumerate(entries)
-        if entry.state == STATE_SAVED
-        and (collection in entry.collections if collection else entry.muted == muted)
-    ]
+    places = _sample(entries, saved_places(entries, collection, muted))
     if collection and not places:
         raise NotFound(f"the library has no collection named {collection!r}")
     saved = await describe(corpus, [subject(library, entries[place]) for place in places])
@@ -89,12 +87,21 @@ async def build_profile(
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)[:_NAMING_TITLES]
         titles = [profile.saved[row].title for row in rows.tolist()]
-        profile.interests.append(interest_name(titles, saved[rows], profile.interests))
+        profile.interests.append(interest_name(titles, saved.terms[rows], profile.interests))
     dismissed = sorted((e for e in entries if e.state == STATE_DISMISSED), key=_seconds)
     if dismissed:
         subjects = [subject(library, entry) for entry in dismissed[-_DISMISSED:]]
         profile.dismissed_arrays = (await describe(corpus, subjects)).pack()
     return profile
+
+
+def saved_places(entries: Sequence[Entry], collection: str, muted: bool) -> list[int]:
+    return [
+        place
+        for place, entry in enumerate(entries)
+        if entry.state == STATE_SAVED
+        and (collection in entry.collections if collection else entry.muted == muted)
+    ]
 
 
 async def describe(corpus: api.Corpus, records: Sequence[Record]) -> PaperArrays:
@@ -111,6 +118,15 @@ def outside(own: Record) -> Record:
 def subject(library: Library, entry: Entry) -> Record:
     id = library.corpus_id(entry)
     return Record(id=id, paper=entry.own.paper) if id else outside(entry.own)
+
+
+def _sample(entries: Sequence[Entry], places: list[int]) -> list[int]:
+    """Of a huge library: the latest saves, and an even sample of the rest."""
+    if len(places) <= _PROFILED:
+        return places
+    latest = sorted(places, key=lambda place: (-_seconds(entries[place]), -place))
+    rest = sorted(latest[_LATEST:], key=lambda place: crc32(entries[place].paper_id.encode()))
+    return latest[:_LATEST] + rest[: _PROFILED - _LATEST]
 
 
 def _seconds(entry: Entry) -> int:

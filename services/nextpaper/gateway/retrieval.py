@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from nextpaper import api, limits
 from nextpaper.gateway.profiles import Profile
@@ -54,7 +55,7 @@ def request_for(
     # The library's mean speaks for its largest interest, so the others get a query each.
     for label in np.unique(profile.interests)[1:]:
         rows = np.flatnonzero(profile.interests == label)
-        terms = _top_terms(saved[rows], weights[rows], _INTEREST_TERMS)
+        terms = _top_terms(saved.terms[rows], weights[rows], _INTEREST_TERMS)
         request.queries.extend([Query(terms=terms, size=_EXTRA)] * bool(terms))
     cited, votes = weighted_sum(saved.references, (np.diff(saved.references.indptr) + 1) ** -0.5)
     request.paper_keys.extend(cited[largest(votes * ~np.isin(cited, saved.keys), _CITED)].tolist())
@@ -68,12 +69,12 @@ def query(papers: PaperArrays, weights: Floats, size: int) -> Query:
     vector = unit(weights @ papers.vectors)
     return Query(
         vector=vector.astype("<f4").tobytes() if vector.any() else b"",
-        terms=_top_terms(papers, weights, _TERMS),
+        terms=_top_terms(papers.terms, weights, _TERMS),
         size=size,
     )
 
 
-def _top_terms(papers: PaperArrays, weights: Floats, count: int) -> dict[int, float]:
-    ids, sums = weighted_sum(papers.terms, weights)
+def _top_terms(terms: csr_array, weights: Floats, count: int) -> dict[int, float]:
+    ids, sums = weighted_sum(terms, weights)
     top = largest(sums, count)
     return dict(zip(ids[top].tolist(), sums[top].tolist(), strict=True))
