@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from nextpaper_model.arrays import Floats
+from nextpaper_model.arrays import Floats, largest
 from nextpaper_model.ranking.metrics import best_gain
 from nextpaper_model.ranking.ranker import DEPTH, Ranker, dtc_signal
 from nextpaper_model.ranking.signals import CONTEXT, FEATURES
 
-_TREES = 200
-_KEPT_NEGATIVES = 0.2
+_TREES = 160
+_SCOUTING_TREES = 20
+_TOP = 50
+_KEPT_BELOW = 0.05
 # A DTC that adds nothing measurable still decides between near ties.
 _LEAST_DTC_WEIGHT = 0.02
 
@@ -29,8 +31,23 @@ class Episode:
 
 
 def fit_trees(episodes: Sequence[Episode], seed: int = 0) -> HistGradientBoostingClassifier:
+    """A few trees find the top of each list, which is what readers see; the rest learn there."""
     rng = np.random.default_rng(seed)
-    kept = [e.hits | (rng.random(len(e.hits)) < _KEPT_NEGATIVES) for e in episodes]
+    sampled = [rng.random(len(e.hits)) < _KEPT_BELOW for e in episodes]
+    kept = [e.hits | rows for e, rows in zip(episodes, sampled, strict=True)]
+    scouts = as_ranker(_boost(episodes, kept, _SCOUTING_TREES, 0.3, seed))
+    for episode, rows in zip(episodes, sampled, strict=True):
+        rows[largest(scouts.score(episode.features), _TOP)] = True
+    return _boost(episodes, sampled, _TREES, 0.08, seed)
+
+
+def _boost(
+    episodes: Sequence[Episode],
+    kept: Sequence[NDArray[np.bool_]],
+    trees: int,
+    rate: float,
+    seed: int,
+) -> HistGradientBoostingClassifier:
     features = np.concatenate([e.features[k] for e, k in zip(episodes, kept, strict=True)])
     hits = np.concatenate([e.hits[k] for e, k in zip(episodes, kept, strict=True)])
     # As in nDCG, a hit is worth more to a reader who wants few.
@@ -38,11 +55,11 @@ def fit_trees(episodes: Sequence[Episode], seed: int = 0) -> HistGradientBoostin
     # A signal that this site never has cannot be binned, and a constant is never split on.
     features[:, np.isnan(features).all(0)] = 0
     return HistGradientBoostingClassifier(
-        max_iter=_TREES,
-        learning_rate=0.08,
+        max_iter=trees,
+        learning_rate=rate,
         max_depth=DEPTH,
-        max_leaf_nodes=24,
-        min_samples_leaf=100,
+        max_leaf_nodes=40,
+        min_samples_leaf=60,
         l2_regularization=10,
         max_features=0.3,
         max_bins=63,

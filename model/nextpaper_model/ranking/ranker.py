@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 from nextpaper_model.arrays import Floats
 from nextpaper_model.ranking.signals import FEATURES
 
-DEPTH = 5
+DEPTH = 6
 MATCHED_CANDIDATES = 30
 MATCHED_SAVED = 2
 

@@ -12,9 +12,10 @@ from nextpaper_model.arrays import (
     Floats,
     PaperArrays,
     look_up,
-    narrow,
     products,
+    row_numbers,
     row_sums,
+    self_products,
     unit,
     weighted_sum,
 )
@@ -70,10 +71,7 @@ def signals(
     fitted = split + min(len(saved), _CLASSIFIER_PAPERS)
     # [candidates and the first saved, candidates and all saved]
     vectors = papers.vectors[:fitted] @ papers.vectors.T
-    terms, authors = (
-        (array[:fitted] @ array.T).toarray()
-        for array in (*narrow(papers.terms), *narrow(papers.authors))
-    )
+    terms, authors = self_products(papers.terms, fitted), self_products(papers.authors, fitted)
     to_saved = np.s_[:split, split:]
     topic = vectors[:, :fitted].clip(min=0) ** 2 + terms[:, :fitted]
     kernel = topic + 0.3 * authors[:, :fitted]
@@ -195,11 +193,14 @@ def _readers(
     discounted = saves[: len(kernel)]
     discounted.data *= (others.sizes[discounted.indices] + 1) ** -0.5
     together = (discounted @ saves.T).toarray()
-    lengths = np.sqrt(together.diagonal() + 0.5)
-    cosines = together[:, : len(kernel)] / lengths / lengths[:, None]
+    # Halfway to a cosine, so that a much-saved paper keeps some of its weight.
+    scale = (together.diagonal() + 0.5) ** -0.25
+    # The more readers a library's papers have, the less their text counts.
+    joint = kernel / (1 + own.mean() / 4) + 0.2 * _linked(papers, len(kernel))
+    joint += 0.5 * together[:, : len(kernel)] * scale * scale[:, None]
     cosaved = together[:split, split:] / np.sqrt((theirs[:, None] + 2) * (own + 2))
     columns = {
-        "joint_classifier": _classify(kernel + cosines, split, weights),
+        "joint_classifier": _classify(joint, split, weights),
         "popularity": theirs,
         "relative_popularity": theirs / max(1, own.mean() + 0.5),
         "votes": votes,
@@ -211,6 +212,21 @@ def _readers(
     untried = papers.is_new[:split] & (theirs == 0)
     columns = {name: np.where(untried, np.nan, column) for name, column in columns.items()}
     return columns | {"evidence": np.full(split, np.log1p(own.mean()), np.float32)}
+
+
+def _linked(papers: PaperArrays, count: int) -> Floats | float:
+    """The first papers' likeness by citation: shared references, and a link worth three."""
+    references, keys = papers.references[:count], papers.keys[:count]
+    if not references.nnz:
+        return 0
+    order = np.argsort(keys)
+    cited = look_up(keys[order], order, references.indices, -1)
+    links = np.eye(count, dtype=np.float32)
+    links[row_numbers(references.indptr)[cited >= 0], cited[cited >= 0]] = 1
+    scale = ((np.diff(references.indptr) + 2) ** -0.5).astype(np.float32)
+    shared = self_products(references, count)
+    linked: Floats = (shared + 3 * np.maximum(links, links.T)) * scale * scale[:, None]
+    return linked
 
 
 def _relative(column: Floats) -> Floats:

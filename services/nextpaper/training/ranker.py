@@ -17,8 +17,8 @@ from nextpaper_model.ranking.ranker import MATCHED_CANDIDATES, Ranker
 Track = Callable[[Sequence[Any], str], Iterable[Any]]
 
 _FOLDS = 3
-_EPISODES_A_SITE = 1000
-_MOST_REDRAWS = 8
+_EPISODES_A_SITE = 2000
+_MOST_REDRAWS = 14
 
 
 @dataclass(frozen=True)
