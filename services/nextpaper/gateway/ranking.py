@@ -29,6 +29,9 @@ log = logging.getLogger(__name__)
 # In log-odds. Set by judgement: there are no data on follows and dismissals to fit them to.
 _FOLLOWED_TAG = 0.7
 _DISMISSED = 3.0
+# A mean closeness, and the log-odds lost for each unit below it. Chosen on the tune halves.
+_FAR = 0.05
+_FAR_SLOPE = 10
 # The share of the time left that the matcher may take.
 _MATCHER_SHARE = 0.7
 
@@ -50,6 +53,8 @@ class Ranking:
 
 def rank(ranker: Ranker, profile: Profile, candidates: Candidates, signals: Signals) -> Ranking:
     scores = ranker.score(signals.features)
+    # The trees learn from candidates, so they can hardly tell far papers from farther ones.
+    scores -= _FAR_SLOPE * (_FAR - signals.closeness @ profile.weights).clip(min=0)
     if tags := profile.cached.followed_tags:
         theirs = candidates.arrays.tags
         followed = row_sums(np.isin(theirs.indices, tag_ids(tags)), theirs.indptr)
