@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from nextpaper_model.dtc.plain import plain_scores
 from nextpaper_model.dtc.scorer import SHIPPED, Scorer, Text
@@ -88,6 +89,10 @@ def main() -> None:
         )
     tuned = medians.pop("ours")
     print(f"ours is {min(medians.values()) / tuned:.1f} times the best plain form")
+    # oneDNN's LSTM is one operation, which the counter does not know.
+    with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:
+        ours(texts[:size], pairs)
+    print(f"ours multiplies matrices at {counter.get_total_flops() / tuned / 1e9:.0f} GFLOP/s")
     print(f"largest difference in a score: {gap:.1e}")
 
 
