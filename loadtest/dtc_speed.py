@@ -90,7 +90,10 @@ def main() -> None:
     tuned = medians.pop("ours")
     print(f"ours is {min(medians.values()) / tuned:.1f} times the best plain form")
     # oneDNN's LSTM is one operation, which the counter does not know.
-    with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:
+    with (
+        torch.backends.mkldnn.flags(False, allow_tf32=None),
+        FlopCounterMode(display=False) as counter,
+    ):
         ours(texts[:size], pairs)
     print(f"ours multiplies matrices at {counter.get_total_flops() / tuned / 1e9:.0f} GFLOP/s")
     print(f"largest difference in a score: {gap:.1e}")

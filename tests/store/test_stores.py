@@ -16,7 +16,7 @@ from nextpaper.corpus.records import terms
 from nextpaper.errors import FailedPrecondition, Unavailable
 from nextpaper.rpc import deadlines
 from nextpaper.settings import Settings
-from nextpaper.store import protocols
+from nextpaper.store import protocols, sqlite
 from nextpaper.store.elastic import ElasticStore, feed
 from nextpaper.store.elastic.server import connect
 from nextpaper.store.protocols import RECORDS_PER_KEY, everything, follow, overwrite
@@ -206,6 +206,22 @@ async def test_find_sees_every_put_and_bounds_each_key(store, replica):
     assert (await other.papers.find([rare]), await other.papers.find([5])) == ([], [one])
     await store.papers.remove(["one"])
     assert await other.papers.find([5]) == []
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+async def test_old_and_new_keys_are_found_and_forgotten_alike(store, monkeypatch):
+    monkeypatch.setattr(sqlite, "_MOST_NEW_KEYS", 0)
+    old, new = record("old", keys=[1, 2]), record("new", keys=[1])
+    await store.papers.put([old])
+    await store.papers.index_writes()
+    await store.papers.put([new])
+    assert {found.id for found in await store.papers.find([1, 2])} == {"old", "new"}
+
+    old.keys[:] = [2, 3]
+    await store.papers.put([old])
+    await store.papers.index_writes()
+
+    assert [await store.papers.find([key]) for key in (1, 2, 3)] == [[new], [old], [old]]
 
 
 async def test_search_weighs_terms_and_filters_before_it_cuts(store):

@@ -33,12 +33,17 @@ _UNINDEXED_WRITES = 4000
 # Every write takes a new `seq`, which is both the revision and the place in the change feed.
 # A null body is a tombstone.
 _DOCUMENTS = "(seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, body BLOB)"
+# Keys are random, so each would rewrite a page of a large table. They gather in a small one, and
+# move over in order.
+_KEYS = "(key INTEGER, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID"
+_MOST_NEW_KEYS = 300_000
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     CREATE TABLE papers {_DOCUMENTS};
     CREATE TABLE readers {_DOCUMENTS};
     CREATE TABLE bookmarks {_DOCUMENTS};
-    CREATE TABLE keys (key INTEGER, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
+    CREATE TABLE keys {_KEYS};
+    CREATE TABLE new_keys {_KEYS};
     CREATE TABLE store AS SELECT '{{name}}' AS name;
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
@@ -209,14 +214,15 @@ class _Papers(_Documents[Record]):
         """The writer does this in bulk, so that the next search has little to catch up on."""
         if self._unindexed:
             self._unindexed = 0
-            await self._keywords.catch_up()
+            await asyncio.gather(self._keywords.catch_up(), self._database.run(_settle_keys))
 
     async def find(self, keys: Collection[int]) -> list[Record]:
         query = f"""
             SELECT seq, body FROM papers WHERE id IN (
-                SELECT keys.id FROM json_each(?) AS wanted, keys
-                WHERE keys.key = wanted.value AND keys.id IN (
-                    SELECT id FROM keys WHERE key = wanted.value LIMIT {RECORDS_PER_KEY}))
+                SELECT papers.id FROM json_each(?) AS wanted CROSS JOIN papers
+                WHERE papers.id IN (
+                    SELECT id FROM keys WHERE key = wanted.value UNION ALL
+                    SELECT id FROM new_keys WHERE key = wanted.value LIMIT {RECORDS_PER_KEY}))
         """
         wanted = [json.dumps(list(keys))]
         rows = await self._database.run(lambda slow: slow.execute(query, wanted).fetchall())
@@ -229,7 +235,16 @@ class _Papers(_Documents[Record]):
         row = connection.execute(self._row, [id]).fetchone()
         old = set(self._parse(*row).keys if row else ())
         new = set(() if document is None else document.keys)
-        forget = "DELETE FROM keys WHERE key = ? AND id = ?"
-        connection.executemany(forget, ((key, id) for key in old - new))
-        connection.executemany("INSERT INTO keys VALUES (?, ?)", ((key, id) for key in new - old))
+        for table in "keys", "new_keys":
+            forget = f"DELETE FROM {table} WHERE key = ? AND id = ?"
+            connection.executemany(forget, ((key, id) for key in old - new))
+        add = "INSERT INTO new_keys VALUES (?, ?)"
+        connection.executemany(add, ((key, id) for key in new - old))
         return super()._replace(connection, id, document)
+
+
+def _settle_keys(connection: sqlite3.Connection) -> None:
+    if connection.execute("SELECT count(*) FROM new_keys").fetchone()[0] > _MOST_NEW_KEYS:
+        with _transaction(connection):
+            connection.execute("INSERT INTO keys SELECT * FROM new_keys")
+            connection.execute("DELETE FROM new_keys")
