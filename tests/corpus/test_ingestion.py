@@ -200,8 +200,11 @@ async def test_rewritten_papers_free_their_rows_and_rank_as_before(sample, sampl
     assert generations[0] == generations[1]
 
 
-async def test_a_long_query_keeps_its_telling_terms_when_postings_are_dear(sample, monkeypatch):
+async def test_a_long_query_keeps_its_telling_terms_when_postings_are_dear(
+    sample, sample_parts, monkeypatch
+):
     query = PAPERS["vaswani2017"].abstract
+    monkeypatch.setattr(sample_parts.embedder, "embed", down)
     monkeypatch.setattr(candidates, "_POSTINGS", 0)
 
     assert ids(await search(sample, query))[0] == "vaswani2017"
