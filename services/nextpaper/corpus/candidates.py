@@ -101,10 +101,10 @@ async def _by_keywords(index: Index, store: Papers, sieve: _Sieve, query: Query)
     limit = size + min(size, len(sieve.excluded))
     while True:
         ids = await store.search(terms, sieve.filter, limit)
-        rows = [index.rows[id] for id in ids if id in index.rows]
-        rows = list(islice(filter(sieve.passes, rows), size))
-        if len(rows) > size // 2 or len(ids) < limit or limit >= _MOST_KEYWORD_HITS:
-            return [index.ids[row] for row in rows]
+        passing = (id for id in ids if id in index.rows and sieve.passes(index.rows[id]))
+        kept = list(islice(passing, size))
+        if len(kept) > size // 2 or len(ids) < limit or limit >= _MOST_KEYWORD_HITS:
+            return kept
         limit = min(4 * limit, _MOST_KEYWORD_HITS)
 
 
