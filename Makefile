@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= services
 
-.PHONY: demo cluster test lint stubs chromium
+.PHONY: demo cluster test lint stubs graphs chromium
 
 demo: .venv/installed
 	@$(BIN)/nextpaper demo
@@ -35,6 +35,9 @@ stubs: .venv/installed-dev
 		--python_out=$(STUBS) --mypy_out=quiet:$(STUBS) protos/nextpaper/v1/*.proto
 	$(BIN)/python -m grpc_tools.protoc -I protos --grpc_python_out=$(STUBS) \
 		$$(grep -l '^service' protos/nextpaper/v1/*.proto)
+
+graphs: .venv/installed-dev
+	$(BIN)/python -W ignore -m nextpaper_model.dtc.tracing
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,6 @@
 """Time DTC's serving path and the plain network on the same weights, turn and turn about.
 
-    python loadtest/dtc_speed.py PAPERS.jsonl.gz [--candidates 100] [--threads 2]
+    python loadtest/dtc_speed.py PAPERS.jsonl.gz [--candidates 100]
 
 Every request brings papers that the scorer has not seen, and both paths start from raw text.
 """
@@ -8,6 +8,7 @@ Every request brings papers that the scorer has not seen, and both paths start f
 import argparse
 import gzip
 import json
+import os
 import random
 import statistics
 import time
@@ -20,7 +21,11 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from nextpaper_model.dtc.lexicon import DIMENSIONS
+from nextpaper_model.dtc.network import UNITS
+from nextpaper_model.dtc.on_torch import Service
 from nextpaper_model.dtc.plain import plain_scores
+from nextpaper_model.dtc.reading import MAX_WORDS
 from nextpaper_model.dtc.scorer import SHIPPED, Scorer, Text
 from nextpaper_model.dtc.weights import load_weights
 from nextpaper_model.hardware import best_device
@@ -41,21 +46,32 @@ def load_texts(path: Path, count: int) -> list[Text]:
     return [Text(p["title"], p["abstract"], v) for p, v in zip(papers, vectors, strict=True)]
 
 
+def count_operations(network: Service, texts: int, pairs: int) -> int:
+    """Of the multiplications, for texts of full length whose words are all remembered."""
+    words = [torch.ones(texts, MAX_WORDS, *size) for size in ([UNITS], [DIMENSIONS], [])]
+    lengths, places = torch.full([texts], MAX_WORDS), torch.zeros(pairs, dtype=torch.int64)
+    # oneDNN's LSTM is one operation, which the counter does not know.
+    with (
+        torch.backends.mkldnn.flags(False, allow_tf32=None),
+        FlopCounterMode(display=False) as counter,
+    ):
+        network.cpu().score(*words, lengths, lengths, places, places, torch.zeros(pairs))
+    return counter.get_total_flops()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("papers", type=Path)
     parser.add_argument("--weights", type=Path, default=SHIPPED)
     parser.add_argument("--candidates", type=int, default=100)
     parser.add_argument("--requests", type=int, default=30)
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     args = parser.parse_args()
-    torch.set_num_threads(args.threads)
 
     started = time.perf_counter()
     scorer = Scorer(args.weights)
     print(f"loaded in {1000 * (time.perf_counter() - started):.0f} ms on {best_device()}")
-    network, lexicon = load_weights(args.weights)
-    network.to(best_device())
+    parameters, lexicon = load_weights(args.weights)
+    network = Service.trained(parameters, best_device())
 
     def ours(texts: list[Text], pairs: Pairs) -> list[float]:
         return [match.score for match in scorer.match(texts, pairs)]
@@ -80,7 +96,7 @@ def main() -> None:
             seconds[name].append(time.perf_counter() - started)
         gap = max(gap, float(np.ptp(scores, axis=0).max()))
 
-    print(f"{len(pairs)} pairs a request, {args.threads} threads")
+    print(f"{len(pairs)} pairs a request, on {os.cpu_count()} cores")
     medians = {name: statistics.median(times) for name, times in seconds.items()}
     for name, median in medians.items():
         print(
@@ -89,13 +105,8 @@ def main() -> None:
         )
     tuned = medians.pop("ours")
     print(f"ours is {min(medians.values()) / tuned:.1f} times the best plain form")
-    # oneDNN's LSTM is one operation, which the counter does not know.
-    with (
-        torch.backends.mkldnn.flags(False, allow_tf32=None),
-        FlopCounterMode(display=False) as counter,
-    ):
-        ours(texts[:size], pairs)
-    print(f"ours multiplies matrices at {counter.get_total_flops() / tuned / 1e9:.0f} GFLOP/s")
+    operations = count_operations(network, size, len(pairs))
+    print(f"ours multiplies matrices at {operations / tuned / 1e9:.0f} GFLOP/s")
     print(f"largest difference in a score: {gap:.1e}")
 
 

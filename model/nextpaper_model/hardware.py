@@ -1,14 +1,25 @@
-"""Where, and in which precision, the networks run."""
+"""Where the networks run: on a GPU through PyTorch, and otherwise through ONNX Runtime."""
 
-import torch
+import ctypes
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import torch
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def has_gpu() -> bool:
+    """Looks for NVIDIA's driver first, since PyTorch takes a second and 200 MB to import."""
+    try:
+        ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
 
 
-def fastest_dtype(device: torch.device) -> torch.dtype:
-    """Half precision where the hardware has it; emulated, it is slower than fp32."""
-    if device.type == "cuda":
-        return torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+def best_device() -> "torch.device":
+    import torch
+
+    return torch.device("cuda" if has_gpu() else "cpu")

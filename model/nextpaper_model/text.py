@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import filterfalse
 
 STOP_WORDS = frozenset(
     """
@@ -54,12 +55,14 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The folded words of a text, without links and TeX commands."""
-    folded = _NOISE.sub(" ", fold(text))
+    folded = fold(text)
+    if "\\" in folded or "://" in folded:  # far quicker than the search that it mostly saves
+        folded = _NOISE.sub(" ", folded)
     return folded.translate(_ASCII_SPACES).split() if folded.isascii() else _WORD.findall(folded)
 
 
 def content_words(text: str) -> list[str]:
-    return [word for word in words(text) if word not in STOP_WORDS]
+    return list(filterfalse(STOP_WORDS.__contains__, words(text)))
 
 
 @lru_cache(1 << 16)

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nextpaper_model.dtc import scorer as serving
+from nextpaper_model.dtc.network import DTC
 from nextpaper_model.dtc.plain import plain_scores
 from nextpaper_model.dtc.scorer import SHIPPED, Scorer, Text
-from nextpaper_model.dtc.weights import load_weights
+from nextpaper_model.dtc.weights import load_weights, save_weights
+from nextpaper_model.hardware import best_device
 from nextpaper_model.text import content_words
 
 # Model-written.
@@ -60,19 +61,26 @@ def mixed(embed):
     return [*PAPERS, *ODD, *(replace(t, vector=v) for t, v in zip(PAPERS, vectors, strict=True))]
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 5e-3)])
-def test_scores_agree_with_the_plain_network(mixed, monkeypatch, dtype, tolerance):
-    monkeypatch.setattr(serving, "fastest_dtype", lambda _: dtype)
-    scorer, pairs = Scorer(), every_pair(mixed)
-    plain = plain_scores(*load_weights(SHIPPED), [(mixed[a], mixed[b]) for a, b in pairs])
-    assert scores(scorer, mixed, pairs) == pytest.approx(plain, abs=tolerance)
+@pytest.mark.parametrize("in_torch", [False, True])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_scores_agree_with_the_plain_network(mixed, monkeypatch, tmp_path, in_torch, noise):
+    """If this fails after a change to the network, run `make graphs`."""
+    monkeypatch.setattr(serving, "has_gpu", lambda: in_torch)
+    (shipped, lexicon), rng = load_weights(SHIPPED), np.random.default_rng(0)
+    parameters = {n: np.array(rng.normal(part, noise), np.float32) for n, part in shipped.items()}
+    save_weights(tmp_path / "dtc", parameters, lexicon)
+    network, pairs = DTC.trained(parameters, best_device()), every_pair(mixed)
+
+    plain = plain_scores(network, lexicon, [(mixed[a], mixed[b]) for a, b in pairs])
+
+    assert scores(Scorer(tmp_path / "dtc"), mixed, pairs) == pytest.approx(plain, abs=1e-5)
 
 
 def test_a_match_does_not_depend_on_its_batch(scorer, mixed):
     pairs = random.Random(0).sample(every_pair(mixed), 80)
     for pair, together in zip(pairs, scorer.match(mixed, pairs), strict=True):
         [alone] = scorer.match(mixed, [pair])
-        assert alone.score == pytest.approx(together.score, abs=1e-4)
+        assert alone.score == pytest.approx(together.score, abs=1e-5)
         assert set(alone.words) == set(together.words)
 
 
@@ -139,7 +147,19 @@ def test_serving_imports_nothing_heavy():
     program = """
 import sys
 from nextpaper_model.dtc.scorer import Scorer, Text
+from nextpaper_model.hardware import has_gpu
 Scorer().match([Text("a title")], [(0, 0)])
-sys.exit(bool({"sklearn", "matplotlib", "torch._dynamo"} & sys.modules.keys()))
+heavy = {"sklearn", "matplotlib", "onnx", "torch._dynamo" if has_gpu() else "torch"}
+sys.exit(bool(heavy & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_scoring_needs_no_onnx_runtime():
+    program = """
+import sys
+sys.modules["onnxruntime"] = None
+from nextpaper_model.dtc.scorer import Scorer, Text
+print(*Scorer().match([Text("Ribosome")], [(0, 0)])[0].words)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "ribosome\n"

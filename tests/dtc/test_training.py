@@ -29,6 +29,7 @@ def interrupt_at(step):
 def test_training_learns_what_gets_cited(corpus, embed, tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "ENOUGH_LINKS", 0)
     monkeypatch.setattr("nextpaper_model.dtc.network.TRUST", 2.5)  # undamped, for these short texts
+    monkeypatch.setattr("nextpaper_model.dtc.scorer.has_gpu", lambda: True)  # graphs fix the trust
     train(corpus, embed, TrainingConfig(steps=80, check_every=40), tmp_path / "dtc")
     outcomes = run_experiment(corpus, Scorer(tmp_path / "dtc"))
     assert outcomes["DTC"].auc("hard") > outcomes["Sentence cosine"].auc("hard") + 0.15

@@ -4,16 +4,18 @@ Shapes: B texts or pairs, T words of the candidate, J words of the saved paper.
 Padding never reaches a real word's state, so a score does not depend on its batch.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from nextpaper_model.dtc.lexicon import DIMENSIONS
 from nextpaper_model.dtc.reading import MAX_WORDS
+from nextpaper_model.dtc.weights import Parameters
 
-CHARACTERS = 16  # the first bytes of a word
 FILTERS = 100
 UNITS = 32
 MASKED = -1e4  # nothing, after a softmax
@@ -23,14 +25,6 @@ ALIGNMENTS = 2 * 2 * len(POWERS)  # of each paper, over all its words and over i
 # The LSTMs learn what gets cited in the fields they are trained on. In service they are damped,
 # the more so the fewer words they read, so that this does little harm in other fields.
 TRUST = 0.6
-
-
-class Words(NamedTuple):
-    """What a word is before any layer has seen it."""
-
-    characters: Tensor  # [..., CHARACTERS]
-    vectors: Tensor  # [..., DIMENSIONS], of unit length
-    rarities: Tensor  # [...], IDF from 0 to 1
 
 
 class Encoded(NamedTuple):
@@ -116,15 +110,15 @@ class AttentionFlow(nn.Module):
 
     def forward(self, candidate: Encoded, saved: Encoded) -> tuple[Tensor, Tensor, Tensor]:
         h, u = candidate.states, saved.states  # [B, T, UNITS], [B, J, UNITS]
-        cosines = (candidate.vectors @ saved.vectors.mT).float()  # [B, T, J]
+        cosines = candidate.vectors @ saved.vectors.transpose(1, 2)  # [B, T, J]
         best, best_of_saved = cosines.amax(2).relu(), cosines.amax(1).relu()  # [B, T], [B, J]
 
         # S[i,j] = w . [h_i; u_j; h_i * u_j] + sharpness * cosine[i,j]
         # The h_i term is the same along a row, so only the row maxima need it.
         padding = (1 - saved.marks[:, None, :, 0]) * MASKED
-        s = torch.baddbmm(padding, h * self.w[2] + self.w[1], u.mT)
-        s = s.addcmul_(cosines, self.sharpness)  # [B, T, J]
-        maxima = s.amax(2) + h @ self.w[0] + (1 - candidate.marks[..., 0]) * MASKED  # [B, T]
+        s = torch.baddbmm(padding, h * self.w[2] + self.w[1], u.transpose(1, 2))
+        s = s + self.sharpness * cosines  # [B, T, J]
+        maxima = s.amax(2) + _dot(h, self.w[0]) + (1 - candidate.marks[..., 0]) * MASKED  # [B, T]
         u_tilde = s.softmax(2) @ u  # [B, T, UNITS]
         h_tilde = maxima.softmax(1)[:, None] @ h  # [B, 1, UNITS]
         flow = torch.cat(
@@ -132,9 +126,8 @@ class AttentionFlow(nn.Module):
         )
 
         alignments = [
-            (side.shares * (found**power)[..., None]).sum(1)
+            (torch.stack([found**power for power in POWERS], 1) @ side.shares).flatten(1)
             for side, found in ((candidate, best), (saved, best_of_saved))
-            for power in POWERS
         ]
         return flow, torch.cat(alignments, 1), best  # [B, T, 4 UNITS + 4], [B, ALIGNMENTS], [B, T]
 
@@ -151,7 +144,7 @@ class Modeling(nn.Module):
         states: Tensor = self.lstm(self.narrow(flow).relu_())[0]  # [B, T, UNITS / 2]
         present = torch.arange(states.shape[1], device=flow.device) < lengths[:, None]
         mean = (states * present[..., None]).sum(1) / lengths[:, None]
-        return torch.cat([states[torch.arange(len(states)), lengths - 1], mean], 1)
+        return torch.cat([states[torch.arange(states.shape[0]), lengths - 1], mean], 1)
 
 
 class Dense(nn.Module):
@@ -171,7 +164,7 @@ class Dense(nn.Module):
         """`cosine` is that of the sentence vectors, or NaN; `lengths` [B, 2] counts words."""
         sentence = torch.stack([cosine.nan_to_num(), cosine.isnan().float()], 1)
         # Scaled to vary by about 1, so that one learning rate suits all.
-        evidence = torch.cat([10 * alignments, 10 * sentence, lengths.log() - 3], 1)
+        evidence = torch.cat([10 * alignments, 10 * sentence, lengths.float().log() - 3], 1)
         if not self.training:
             state = state * TRUST * (lengths[:, :1] / MAX_WORDS).sqrt()
         hidden = self.hidden(torch.cat([evidence / 3, state], 1)).relu()
@@ -193,9 +186,22 @@ class DTC(nn.Module):
         self.dense = Dense()
         self.importance = nn.Parameter(torch.zeros(UNITS))
 
-    def embed(self, words: Words) -> Tensor:  # -> [..., UNITS]
-        spelled = self.character_embedding(words.characters)
-        embedded: Tensor = self.highway(self.word_embedding(words.vectors, spelled))
+    @classmethod
+    def trained(cls, parameters: Parameters, device: torch.device) -> Self:
+        network = cls()
+        network.load_state_dict({name: torch.tensor(part) for name, part in parameters.items()})
+        return network.to(device).eval()
+
+    def arrays(self) -> Parameters:
+        return {name: part.cpu().numpy() for name, part in self.state_dict().items()}
+
+    def tensors(self, arrays: Iterable[NDArray[Any]]) -> list[Tensor]:
+        """The arrays, on this network's device."""
+        return [torch.from_numpy(array).to(self.importance.device) for array in arrays]
+
+    def embed(self, characters: Tensor, vectors: Tensor) -> Tensor:  # -> [..., UNITS]
+        spelled = self.character_embedding(characters)
+        embedded: Tensor = self.highway(self.word_embedding(vectors, spelled))
         return embedded
 
     def encode(
@@ -206,7 +212,7 @@ class DTC(nn.Module):
         places = torch.arange(embedded.shape[1], device=embedded.device)
         present, in_title = places < lengths[:, None], places < titles[:, None]
         # A word counts by its IDF, three times in a title, and by what training makes of it.
-        weights = rarities * 2 * torch.sigmoid(states @ self.importance)
+        weights = rarities * 2 * torch.sigmoid(_dot(states, self.importance))
         shares = torch.stack([weights * (1 + 2 * in_title), weights * in_title], 2)
         marks = torch.stack([present, in_title, rarities], 2)
         return Encoded(states, vectors, marks, functional.normalize(shares, 1, 1, 1e-4), lengths)
@@ -217,3 +223,8 @@ class DTC(nn.Module):
         state = self.modeling(flow, candidate.lengths)
         lengths = torch.stack([candidate.lengths, saved.lengths], 1)
         return self.dense(state, alignments, cosine, lengths), best
+
+
+def _dot(rows: Tensor, vector: Tensor) -> Tensor:
+    """`rows @ vector`, at which ONNX Runtime is ten times slower."""
+    return (rows * vector).sum(-1)

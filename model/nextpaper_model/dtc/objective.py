@@ -61,18 +61,17 @@ class Objective:
         return (functional.softplus(-odds[:, 0]) + functional.softplus(odds[:, 1:]).sum(1)).mean()
 
     def _encode(self, texts: Sequence[Text], rng: np.random.Generator, disguised: bool) -> Encoded:
-        device = self.network.importance.device
-        numbering = Numbering()
-        rows, lengths, titles = batch([read(text) for text in texts], numbering.__getitem__, device)
-        words = describe(numbering.words, self.lexicon, device)
+        numbering, tensors = Numbering(), self.network.tensors
+        rows, lengths, titles = tensors(batch(list(map(read, texts)), numbering.__getitem__))
+        characters, vectors, rarities = tensors(describe(numbering.words, self.lexicon))
         if disguised:
             embedded = self._embed_disguised(numbering.words, rng)
         else:
-            embedded = self.network.embed(words)
+            embedded = self.network.embed(characters, vectors)
         return self.network.encode(
             functional.embedding(rows, embedded),
-            functional.embedding(rows, words.vectors),
-            words.rarities[rows],
+            functional.embedding(rows, vectors),
+            rarities[rows],
             lengths,
             titles,
         )
@@ -89,5 +88,6 @@ class Objective:
         for place in np.flatnonzero(rng.random(len(shown)) < strange).tolist():
             shown[place] = listed[int(rng.integers(len(listed)))]
         embedded = torch.zeros(len(words), UNITS, device=device)
-        embedded[kept] = self.network.embed(describe(shown, self.lexicon, device))
+        characters, vectors, _ = self.network.tensors(describe(shown, self.lexicon))
+        embedded[kept] = self.network.embed(characters, vectors)
         return embedded

@@ -6,7 +6,7 @@ import torch
 
 from nextpaper_model.dtc.inputs import Numbering, batch, describe
 from nextpaper_model.dtc.lexicon import Lexicon
-from nextpaper_model.dtc.network import DTC, Encoded, Words
+from nextpaper_model.dtc.network import DTC, Encoded
 from nextpaper_model.dtc.reading import Text, cosine, read
 
 
@@ -17,9 +17,10 @@ def plain_scores(network: DTC, lexicon: Lexicon, pairs: Sequence[tuple[Text, Tex
 
     def encode(texts: Sequence[Text]) -> Encoded:
         numbering = Numbering()
-        rows, lengths, titles = batch([read(text) for text in texts], numbering.__getitem__, device)
-        words = Words(*(part[rows] for part in describe(numbering.words, lexicon, device)))
-        return network.encode(network.embed(words), words.vectors, words.rarities, lengths, titles)
+        rows, *counts = network.tensors(batch(list(map(read, texts)), numbering.__getitem__))
+        words = network.tensors(describe(numbering.words, lexicon))
+        characters, vectors, rarities = (part[rows] for part in words)
+        return network.encode(network.embed(characters, vectors), vectors, rarities, *counts)
 
     candidates, saved = zip(*pairs, strict=True)
     cosines = torch.tensor([cosine(*pair) for pair in pairs], device=device)

@@ -1,29 +1,38 @@
 """DTC in service: each word is embedded once, and each text encoded once for all its pairs."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from nextpaper_model.dtc.inputs import Numbering, batch, describe
-from nextpaper_model.dtc.lexicon import DIMENSIONS
-from nextpaper_model.dtc.network import UNITS, Encoded
-from nextpaper_model.dtc.reading import MAX_WORDS, Reading, Text, cosine, read
-from nextpaper_model.dtc.weights import SHIPPED, load_weights
-from nextpaper_model.hardware import best_device, fastest_dtype
+from nextpaper_model.dtc.inputs import Batch, Numbering, batch, describe
+from nextpaper_model.dtc.reading import MAX_WORDS, Text, cosine, read
+from nextpaper_model.dtc.weights import SHIPPED, Parameters, load_weights
+from nextpaper_model.hardware import best_device, has_gpu
 from nextpaper_model.text import is_telling, singular
+
+if TYPE_CHECKING:
+    from nextpaper_model.dtc.on_onnx import OnnxRunner
+    from nextpaper_model.dtc.on_torch import TorchRunner
 
 __all__ = ["SHIPPED", "Match", "Scorer", "Text"]
 
 PAIRS_AT_ONCE = 256
+_SLICE = 64
 REMEMBERED_WORDS = 65_536  # past this, the word table starts afresh
 MATCHED_WORDS = 5
 # A word is named as a match if it is this close to one of the saved paper, and this rare.
 MIN_COSINE = 0.7
 MIN_RARITY = 0.2
+
+Floats = NDArray[np.float32]
+Pairs = Sequence[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -36,66 +45,78 @@ class Scorer:
     """For one thread at a time."""
 
     def __init__(self, path: Path = SHIPPED) -> None:
-        self._device = device = best_device()
-        network, self._lexicon = load_weights(path)
-        self._network = network.to(device)
-        # The first three layers depend on the word alone, so their output is kept in a table.
-        rows = REMEMBERED_WORDS + 2 * PAIRS_AT_ONCE * MAX_WORDS
-        self._embedded = torch.empty(rows, UNITS, device=device)
-        # The cosines between words are the one product that half precision makes much faster.
-        self._vectors = torch.empty(rows, DIMENSIONS, device=device, dtype=fastest_dtype(device))
-        self._rarities = torch.empty(rows, device=device)
+        parameters, self._lexicon = load_weights(path)
+        self._runner = _fastest_runner(parameters)
+        self._cores = ThreadPoolExecutor(os.cpu_count())
         self._numbering = Numbering()
         self._names: list[str] = []  # for each filled row, the word as a reason, if it is one
+        # The first three layers depend on the word alone, so their output is kept in tables.
+        rows = REMEMBERED_WORDS + 2 * PAIRS_AT_ONCE * MAX_WORDS
+        padding = self._embed(self._numbering.words)
+        self._tables = [np.empty((rows, *part.shape[1:]), np.float32) for part in padding]
 
     def idf(self, word: str) -> float:
         return self._lexicon.idf(word)
 
-    def match(self, texts: Sequence[Text], pairs: Sequence[tuple[int, int]]) -> list[Match]:
+    def match(self, texts: Sequence[Text], pairs: Pairs) -> list[Match]:
         """One match for each pair of indices into `texts`: a candidate, then a saved paper."""
         matches = []
-        for start in range(0, len(pairs), PAIRS_AT_ONCE):
-            matches += self._match(texts, pairs[start : start + PAIRS_AT_ONCE])
+        for group in _slices(pairs, PAIRS_AT_ONCE):
+            if len(self._numbering) > REMEMBERED_WORDS:
+                self._numbering, self._names = Numbering(), []
+            # One slice is scored while the next is read.
+            jobs = [self._start(texts, part) for part in _slices(group, _SLICE)]
+            matches += [match for job in jobs for match in job.result()]
         return matches
 
-    @torch.inference_mode()
-    def _match(self, texts: Sequence[Text], pairs: Sequence[tuple[int, int]]) -> list[Match]:
+    def _start(self, texts: Sequence[Text], pairs: Pairs) -> Future[list[Match]]:
         used, places = np.unique(pairs, return_inverse=True)
-        rows, encoded = self._encode([read(texts[i]) for i in used.tolist()])
-        left, right = torch.from_numpy(places).view(-1, 2).T.to(self._device)
-        candidates, saved = encoded.take(left), encoded.take(right)
-        cosines = torch.tensor([cosine(texts[a], texts[b]) for a, b in pairs], device=self._device)
-        logits, best = self._network.compare(candidates, saved, cosines)
-        strengths = best.square() * candidates.shares[..., 0] * (best > MIN_COSINE)
-        words = self._strongest(rows[left], strengths)
-        return list(map(Match, logits.double().sigmoid().tolist(), words))
-
-    def _encode(self, readings: list[Reading]) -> tuple[Tensor, Encoded]:
-        if len(self._numbering) > REMEMBERED_WORDS:
-            self._numbering, self._names = Numbering(), []
-        rows, lengths, titles = batch(readings, self._numbering.__getitem__, self._device)
+        words = batch([read(texts[i]) for i in used.tolist()], self._numbering.__getitem__)
         if new := self._numbering.words[len(self._names) :]:
             self._remember(new)
-        embedded, vectors = (
-            torch.embedding(self._embedded, rows),
-            torch.embedding(self._vectors, rows),
-        )
-        return rows, self._network.encode(embedded, vectors, self._rarities[rows], lengths, titles)
+        cosines = np.array([cosine(texts[a], texts[b]) for a, b in pairs], np.float32)
+        return self._cores.submit(self._score, words, places.reshape(-1, 2), cosines)
+
+    def _score(self, words: Batch, places: NDArray[np.int64], cosines: Floats) -> list[Match]:
+        (rows, *counts), (candidates, saved) = words, places.T.copy()
+        embedded = (table.take(rows, 0) for table in self._tables)
+        logits, best, shares = self._runner.score(*embedded, *counts, candidates, saved, cosines)
+        scores = 1 / (1 + np.exp(-logits.astype(np.float64)))
+        strongest = self._strongest(rows[candidates], best**2 * shares * (best > MIN_COSINE))
+        return list(map(Match, scores.tolist(), strongest))
+
+    def _embed(self, words: list[str]) -> tuple[Floats, Floats, Floats]:
+        characters, vectors, rarities = describe(words, self._lexicon)
+        return self._runner.embed(characters, vectors), vectors, rarities
 
     def _remember(self, new: list[str]) -> None:
-        words = describe(new, self._lexicon, self._device)
-        rows = slice(len(self._names), len(self._names) + len(new))
-        self._embedded[rows] = self._network.embed(words)
-        self._vectors[rows], self._rarities[rows] = words.vectors, words.rarities
-        self._names += map(_name, new, words.rarities.tolist())
+        *_, rarities = parts = self._embed(new)
+        for table, part in zip(self._tables, parts, strict=True):
+            table[len(self._names) :][: len(new)] = part
+        self._names += map(_name, new, rarities.tolist())
 
-    def _strongest(self, rows: Tensor, strengths: Tensor) -> list[tuple[str, ...]]:
+    def _strongest(self, rows: NDArray[np.int64], strengths: Floats) -> list[tuple[str, ...]]:
         """Each row's strongest words, a plural and its singular counting as one."""
-        values, places = strengths.sort(dim=1, descending=True, stable=True)
-        top = (rows.gather(1, places) * (values > 0))[:, : 3 * MATCHED_WORDS].tolist()
+        places = np.argsort(-strengths, kind="stable")[:, : 3 * MATCHED_WORDS]
+        top = np.take_along_axis(rows * (strengths > 0), places, 1).tolist()
         names, words = self._names, self._numbering.words
         distinct = ({names[row]: words[row] for row in line if names[row]} for line in top)
         return [tuple(found.values())[:MATCHED_WORDS] for found in distinct]
+
+
+def _fastest_runner(parameters: Parameters) -> "OnnxRunner | TorchRunner":
+    # A machine that only trains needs no ONNX Runtime.
+    if has_gpu() or not find_spec("onnxruntime"):
+        from nextpaper_model.dtc.on_torch import Service, TorchRunner
+
+        return TorchRunner(Service.trained(parameters, best_device()))
+    from nextpaper_model.dtc.on_onnx import OnnxRunner
+
+    return OnnxRunner(parameters)
+
+
+def _slices(pairs: Pairs, size: int) -> Iterator[Pairs]:
+    return (pairs[start : start + size] for start in range(0, len(pairs), size))
 
 
 def _name(word: str, rarity: float) -> str:

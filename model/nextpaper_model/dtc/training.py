@@ -130,7 +130,7 @@ def train(
         on_progress(Progress(run.step, config.steps, run.best_loss))
 
     network.load_state_dict(run.best)
-    save_weights(out, network, lexicon)
+    save_weights(out, network.arrays(), lexicon)
     checkpoint.unlink()
     return Progress(run.step, config.steps, run.best_loss)
 

@@ -1,40 +1,39 @@
-"""One safetensors file holds the network and its word table."""
+"""One safetensors file holds the network's parameters and its word table."""
 
 from pathlib import Path
+from typing import Any
 
-import torch
-from safetensors.torch import load_file, save
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
 
 from nextpaper_model.bundle import Bundle
 from nextpaper_model.dtc.lexicon import Lexicon
-from nextpaper_model.dtc.network import DTC
 
 SHIPPED = Bundle().dtc
 
+Parameters = dict[str, NDArray[np.float32]]
 
-def save_weights(path: Path, network: DTC, lexicon: Lexicon) -> None:
-    listed = bytearray("\n".join(lexicon.listed).encode())
-    table = {
-        "lexicon.listed": torch.frombuffer(listed, dtype=torch.uint8),
-        "lexicon.table": torch.from_numpy(lexicon.table),
-        "lexicon.counts": torch.from_numpy(lexicon.counts),
-        "lexicon.papers": torch.tensor(lexicon.papers),
+
+def save_weights(path: Path, parameters: Parameters, lexicon: Lexicon) -> None:
+    table: dict[str, NDArray[Any]] = {
+        "lexicon.listed": np.frombuffer("\n".join(lexicon.listed).encode(), np.uint8),
+        "lexicon.table": lexicon.table,
+        "lexicon.counts": lexicon.counts,
+        "lexicon.papers": np.array(lexicon.papers),
     }
-    tensors = network.state_dict() | table
-    replace_file(path, save({name: part.cpu().clone() for name, part in tensors.items()}))
+    replace_file(path, save({**parameters, **table}))
 
 
-def load_weights(path: Path) -> tuple[DTC, Lexicon]:
-    tensors = load_file(path)
+def load_weights(path: Path) -> tuple[Parameters, Lexicon]:
+    arrays = load_file(path)
     lexicon = Lexicon(
-        tensors.pop("lexicon.listed").numpy().tobytes().decode().split("\n"),
-        tensors.pop("lexicon.table").numpy(),
-        tensors.pop("lexicon.counts").numpy(),
-        int(tensors.pop("lexicon.papers")),
+        arrays.pop("lexicon.listed").tobytes().decode().split("\n"),
+        arrays.pop("lexicon.table"),
+        arrays.pop("lexicon.counts"),
+        int(arrays.pop("lexicon.papers")),
     )
-    network = DTC()
-    network.load_state_dict(tensors)
-    return network.eval(), lexicon
+    return arrays, lexicon
 
 
 def replace_file(path: Path, content: bytes) -> None:

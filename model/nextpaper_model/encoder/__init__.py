@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from nextpaper_model.encoder.bert import MAX_TOKENS, Bert, Runner
-from nextpaper_model.hardware import best_device
+from nextpaper_model.hardware import best_device, has_gpu
 
 # No token is this long, so the rest of a huge text need not be tokenized.
 _MAX_CHARACTERS = MAX_TOKENS * 30
@@ -33,10 +33,10 @@ class Encoder:
 
 def _fastest_runner(bert: Bert) -> Runner:
     # Imported here, so that a GPU machine needs no ONNX Runtime.
-    if (device := best_device()).type == "cuda":
+    if has_gpu():
         from nextpaper_model.encoder.on_torch import TorchRunner
 
-        return TorchRunner(bert, device)
+        return TorchRunner(bert, best_device())
     from nextpaper_model.encoder.on_onnx import OnnxRunner
 
     return OnnxRunner(bert)

@@ -10,10 +10,7 @@ from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from nextpaper_model.encoder.bert import Bert
-
-# Unless this is set before it loads, ONNX Runtime reports its use to Microsoft.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime
+from nextpaper_model.onnx_sessions import open_session
 
 # Seven bits: with eight, processors without VNNI overflow their 16-bit sums.
 _LARGEST_WEIGHT = 63
@@ -26,9 +23,7 @@ class OnnxRunner:
     """Runs each text alone, one to a core, so that no vector depends on its batch."""
 
     def __init__(self, bert: Bert) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(_Graph(bert).serialize(), options)
+        self._session = open_session(_Graph(bert).serialize())
         self._tokens = bert.token_table
         self._positions = bert.position_table
         self._bias, self._pooled = bert.attention_bias, bert.pooled
