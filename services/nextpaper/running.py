@@ -1,7 +1,6 @@
 """A server's life: warm up, listen, keep house, drain."""
 
 import asyncio
-import importlib
 import itertools
 import logging
 from collections.abc import AsyncIterator
@@ -50,8 +49,6 @@ async def running(
 
 async def _warm_up(parts: Parts, role: Role) -> None:
     """Loads now what the first request would have to, waiting for the store if need be."""
-    if parts.holds_corpus(role):
-        importlib.import_module("torch")
     for attempt in itertools.count():
         try:
             await parts.probe(role)

@@ -43,7 +43,7 @@ class Index:
         self._cursor = ""
         self._unsaved = 0
         self._rows_by_key: dict[int, int] = {}
-        self._snapshot = snapshots and snapshots / f"index-2-{name_id(encoder):x}.safetensors"
+        self._snapshot = snapshots and snapshots / f"index-3-{name_id(encoder):x}.safetensors"
         self._catching_up = asyncio.Lock()
 
     async def catch_up(self) -> None:

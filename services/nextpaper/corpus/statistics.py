@@ -31,7 +31,7 @@ class Statistics:
         self._papers += sign * len(rows)
         np.add.at(self._frequencies, tfidf.ids_of(table.terms.take(rows)[0]), np.int32(sign))
         np.add.at(self._frequencies, table.authors.take(rows)[0] % tfidf.TERM_IDS, np.int32(sign))
-        vectors = table.vectors.values[rows[table["has_vector"][rows]]].astype(np.float64)
+        vectors = table.vectors[rows[table["has_vector"][rows]]].astype(np.float64)
         if len(vectors):
             extended = np.column_stack([vectors, np.ones(len(vectors))])
             self._moments = self._moments + sign * (extended.T @ extended)
@@ -57,7 +57,7 @@ class Statistics:
         return PaperArrays(
             keys=keys,
             works=keys.copy(),
-            vectors=self._whitened(table.vectors.values[rows], table["has_vector"][rows]),
+            vectors=self._whitened(table.vectors[rows], table["has_vector"][rows]),
             terms=hashed(weights, ids, starts),
             commonness=row_sums(weights**2 * (frequencies - 1) / (papers + 100), starts),
             authors=hashed(unit_rows(rarities, author_starts), authors, author_starts),
@@ -79,7 +79,7 @@ class Statistics:
             frequencies += counts[places]
         return frequencies
 
-    def _whitened(self, vectors: NDArray[np.float16], present: NDArray[np.bool_]) -> Floats:
+    def _whitened(self, vectors: Floats, present: NDArray[np.bool_]) -> Floats:
         result = np.zeros((len(vectors), self.whitening.dimensions), np.float32)
         if present.any() and self.whitening.dimensions:
             result[present] = unit(self.whitening.apply(vectors[present]))

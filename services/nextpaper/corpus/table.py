@@ -41,7 +41,10 @@ class Table:
         self._facts = {
             name: Column(given.get(name, np.zeros(0, kind))) for name, kind in _FACTS.items()
         }
-        self.vectors = Vectors(given.get("vectors", np.zeros((0, 0), np.float16)))
+        self.vectors = Vectors(
+            given.get("vectors", np.zeros((0, 0), np.int8)),
+            given.get("scales", np.zeros(0, np.float32)),
+        )
         self.terms, self.authors, self.references, self.tags = (
             Ragged(
                 given.get(name, np.zeros(0, kind)), given.get(f"{name}.starts", np.zeros(1, int))
@@ -74,7 +77,8 @@ class Table:
         return rows
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        arrays = {name: self[name] for name in _FACTS} | {"vectors": self.vectors.values}
+        arrays = {name: self[name] for name in _FACTS}
+        arrays |= {"vectors": self.vectors.codes, "scales": self.vectors.scales}
         for name in _RAGGED:
             ragged: Ragged = getattr(self, name)
             arrays |= {name: ragged.flat.values, f"{name}.starts": ragged.starts.values}
@@ -83,7 +87,7 @@ class Table:
     def without_dead_rows(self) -> "Table":
         alive = self["alive"]
         arrays = {name: self[name][alive] for name in _FACTS}
-        arrays["vectors"] = self.vectors.values[alive]
+        arrays |= {"vectors": self.vectors.codes[alive], "scales": self.vectors.scales[alive]}
         for name in _RAGGED:
             arrays[name], arrays[f"{name}.starts"] = getattr(self, name).only(alive)
         return Table(self._encoder, arrays)
