@@ -16,7 +16,7 @@ from nextpaper.corpus.records import terms
 from nextpaper.errors import FailedPrecondition, Unavailable
 from nextpaper.rpc import deadlines
 from nextpaper.settings import Settings
-from nextpaper.store import protocols, sqlite
+from nextpaper.store import keywords, protocols, sqlite
 from nextpaper.store.elastic import ElasticStore, feed
 from nextpaper.store.elastic.server import connect
 from nextpaper.store.protocols import RECORDS_PER_KEY, everything, follow, overwrite
@@ -222,6 +222,21 @@ async def test_old_and_new_keys_are_found_and_forgotten_alike(store, monkeypatch
     await store.papers.index_writes()
 
     assert [await store.papers.find([key]) for key in (1, 2, 3)] == [[new], [old], [old]]
+
+
+@pytest.mark.parametrize("delay", [0, 0.01, 60])
+async def test_a_closed_store_has_indexed_all_its_writes(tmp_path, monkeypatch, delay):
+    monkeypatch.setattr(sqlite, "_UNINDEXED_WRITES", 3)
+    monkeypatch.setattr(keywords, "_GATHER_SECONDS", delay)
+    writer = SqliteStore(tmp_path)
+    for number in range(40):
+        await writer.papers.put([record(str(number), "Quasar")])
+    await writer.close()
+
+    monkeypatch.setattr(keywords, "_write", None)  # so that nothing more can be indexed
+    reader = SqliteStore(tmp_path)
+    assert len(await reader.papers.search({term_id("quasar"): 1}, Filter(), 50)) == 40
+    await reader.close()
 
 
 async def test_search_weighs_terms_and_filters_before_it_cuts(store):

@@ -53,7 +53,12 @@ def packed_terms(record: Record) -> NDArray[np.uint32]:
     return np.frombuffer(record.terms, "<u4")
 
 
+def keyword(term_id: int) -> str:
+    return f"{term_id:08x}"
+
+
 def keyword_text(record: Record) -> str:
-    """For a search engine: each term's id as a word, as often as the term occurs."""
+    """For a search engine: each term's `keyword`, as often as the term occurs."""
     terms = packed_terms(record)
-    return " ".join(map(str, np.repeat(tfidf.ids_of(terms), tfidf.counts_of(terms)).tolist()))
+    ids = np.repeat(tfidf.ids_of(terms), tfidf.counts_of(terms))
+    return ids.astype(">u4").tobytes().hex(" ", 4)

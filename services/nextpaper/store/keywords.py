@@ -8,7 +8,7 @@ import tantivy
 from filelock import AsyncFileLock
 from tantivy import FieldType, Occur, Query
 
-from nextpaper.store.facets import Bounds, Facets, keyword_text
+from nextpaper.store.facets import Bounds, Facets, keyword, keyword_text
 from nextpaper.store.protocols import Changes, follow
 from nextpaper.v1.paper_pb2 import Filter
 from nextpaper.v1.stored_pb2 import Record
@@ -20,6 +20,9 @@ _builder.add_integer_field("published", fast=True)
 _builder.add_integer_field("arrived", fast=True)
 _builder.add_integer_field("tags", indexed=True)
 _SCHEMA = _builder.build()
+# A fast writer's records gather into large segments, since merging costs as much as indexing.
+_GATHER_SECONDS = 6
+_WRITER_BYTES = 200_000_000
 
 
 class KeywordIndex:
@@ -30,6 +33,7 @@ class KeywordIndex:
         self._index: tantivy.Index | None = None
         self._cursor = ""
         self._catching_up = asyncio.Lock()
+        self._planned: asyncio.Task[None] | None = None
 
     def saved_cursor(self) -> str:
         return self._cursor_file.read_text() if self._cursor_file.exists() else ""
@@ -39,11 +43,23 @@ class KeywordIndex:
         if not self._index or (await self._changes(self._cursor)).cursor != self._cursor:
             await asyncio.shield(self._catch_up())
 
+    def catch_up_soon(self) -> None:
+        """In the background. If that fails, the next search or `catch_up` meets the same fault."""
+        if not self._planned or self._planned.done():
+            self._planned = asyncio.create_task(self._catch_up_later())
+
+    def call_off(self) -> bool:
+        """Whether `catch_up_soon` had been called, in which case `catch_up` should be."""
+        planned, self._planned = self._planned, None
+        if planned:
+            planned.cancel()
+        return bool(planned)
+
     async def search(self, terms: Mapping[int, float], filter: Filter, limit: int) -> list[str]:
         await self.catch_up()
         assert self._index, "catch_up opens the index"
         matches = [
-            Query.boost_query(Query.term_query(_SCHEMA, "terms", str(term), "freq"), weight)
+            Query.boost_query(Query.term_query(_SCHEMA, "terms", keyword(term), "freq"), weight)
             for term, weight in sorted(terms.items())
         ]
         query = Query.boolean_query([(Occur.Should, match) for match in matches])
@@ -52,6 +68,10 @@ class KeywordIndex:
         searcher = self._index.searcher()
         found = await asyncio.to_thread(searcher.search, query, limit, count=False)
         return [searcher.doc(address)["id"][0] for _, address in found.hits]
+
+    async def _catch_up_later(self) -> None:
+        await asyncio.sleep(_GATHER_SECONDS)
+        await self.catch_up()
 
     async def _catch_up(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -62,7 +82,7 @@ class KeywordIndex:
             writer = None
             async for page in follow(self._changes, cursor):
                 if page.cursor != cursor:
-                    writer = writer or index.writer(64_000_000, num_threads=1)
+                    writer = writer or index.writer(_WRITER_BYTES, num_threads=1)
                     await asyncio.to_thread(_write, writer, page)
                 cursor = page.cursor
             if writer:

@@ -60,7 +60,7 @@ class SqliteStore:
             raise FailedPrecondition(f"cannot open {path}: {error}") from error
         # Named for the store, so that a new store never takes up an old one's indexes.
         self.derived = folder / "derived" / self._database.name
-        self.papers = _Papers(self._database, self.derived / "keywords")
+        self.papers = _Papers(self._database, self.derived / "keywords-2")
         if self.papers.is_behind_its_index():  # An older copy of the file has been put back.
             shutil.rmtree(self.derived)
         self.readers = _Documents(self._database, "readers", Reader)
@@ -202,7 +202,9 @@ class _Papers(_Documents[Record]):
         stale = await super().put(documents)
         self._unindexed += len(documents)
         if self._unindexed > _UNINDEXED_WRITES:
-            await self.index_writes()
+            self._unindexed = 0
+            self._keywords.catch_up_soon()
+            await self._database.run(_settle_keys)
         return stale
 
     def is_behind_its_index(self) -> bool:
@@ -212,7 +214,7 @@ class _Papers(_Documents[Record]):
 
     async def index_writes(self) -> None:
         """The writer does this in bulk, so that the next search has little to catch up on."""
-        if self._unindexed:
+        if self._keywords.call_off() or self._unindexed:
             self._unindexed = 0
             await asyncio.gather(self._keywords.catch_up(), self._database.run(_settle_keys))
 

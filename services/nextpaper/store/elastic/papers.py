@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from nextpaper.store.elastic.documents import Documents, Json
 from nextpaper.store.elastic.server import calling
-from nextpaper.store.facets import Bounds, Facets, keyword_text
+from nextpaper.store.facets import Bounds, Facets, keyword, keyword_text
 from nextpaper.store.protocols import RECORDS_PER_KEY
 from nextpaper.v1.paper_pb2 import Filter
 from nextpaper.v1.stored_pb2 import Record
@@ -24,7 +24,7 @@ class Papers(Documents[Record]):
         if not terms:
             return []
         matches = [
-            {"term": {"terms": {"value": str(term), "boost": weight}}}
+            {"term": {"terms": {"value": keyword(term), "boost": weight}}}
             for term, weight in sorted(terms.items())
         ]
         query = {"should": matches, "minimum_should_match": 1, "filter": _conditions(filter)}
