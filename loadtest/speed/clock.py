@@ -1,12 +1,15 @@
 """Taking times, and printing them."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
 
 COMMAND = [sys.executable, "-m", "nextpaper"]
 
@@ -61,6 +64,27 @@ def timed_command(
     *arguments: object, repeats: int = 1, environment: Mapping[str, str] | None = None
 ) -> Times:
     return timed(lambda: run_command(*arguments, environment=environment), repeats)
+
+
+def memory(pid: int, field: str) -> int:
+    """In MiB, from Linux's status of the process. One that has ended holds none."""
+    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) // 1024 if found else 0
+
+
+def report_job(what: str, *arguments: object, environment: Mapping[str, str] | None = None) -> None:
+    """Runs a long command once, for its time and its peak memory."""
+    command, settings = [*COMMAND, *map(str, arguments)], {**os.environ, **(environment or {})}
+    started, peak = time.perf_counter(), 0
+    with TemporaryFile("w+") as output:
+        job = subprocess.Popen(command, env=settings, stdout=output, stderr=output)
+        while job.poll() is None:
+            peak = max(peak, memory(job.pid, "VmHWM"))
+            time.sleep(0.02)
+        if job.returncode:
+            output.seek(0)
+            raise SystemExit(output.read())
+    report(f"{what} (at most {peak:,} MiB)", Times([time.perf_counter() - started]))
 
 
 def report(what: str, ours: Times, baselines: Mapping[str, Times] | None = None) -> None:

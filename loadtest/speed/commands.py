@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from loadtest.speed.clock import report, run_command, timed_command
+from loadtest.speed.clock import report, report_job, run_command, timed_command
 from loadtest.speed.readers import USER
-from loadtest.speed.sites import write_head
+from loadtest.speed.sites import write_sample
 
 _IMPORTED = 1000
 
 
 def write_library(sources: Sequence[Path], out: Path) -> Path:
-    """The corpus's first papers without their ids, so that an import has to find each."""
-    records = map(json.loads, write_head(sources, _IMPORTED, out).read_text().splitlines())
+    """Papers of every corpus without their ids, so that an import has to find each."""
+    records = map(json.loads, write_sample(sources, _IMPORTED, out).read_text().splitlines())
     out.write_text("".join(json.dumps(record | {"id": ""}) + "\n" for record in records))
     return out
 
@@ -38,5 +38,5 @@ def time_reading(how: str, environment: Mapping[str, str], library: Path) -> Non
 def time_backup(data: Path) -> None:
     with TemporaryDirectory() as scratch:
         file = Path(scratch) / "backup"
-        report("nextpaper backup", timed_command("backup", file, "--data", data))
-        report("nextpaper restore", timed_command("restore", file, "--data", scratch))
+        report_job("nextpaper backup", "backup", file, "--data", data)
+        report_job("nextpaper restore", "restore", file, "--data", scratch)

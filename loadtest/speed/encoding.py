@@ -11,7 +11,7 @@ import torch
 from tokenizers import Tokenizer
 
 from loadtest.speed.clock import Times, report, timed, timed_command
-from loadtest.speed.sites import write_head
+from loadtest.speed.sites import write_sample
 from nextpaper.inference.embedder import encoder_folder
 from nextpaper_model.bundle import Bundle
 from nextpaper_model.encoder import Encoder
@@ -25,7 +25,7 @@ def time_ingest(sources: Sequence[Path]) -> None:
     from sentence_transformers import SentenceTransformer
 
     with TemporaryDirectory() as scratch:
-        file = write_head(sources, _PAPERS, Path(scratch) / "papers.jsonl")
+        file = write_sample(sources, _PAPERS, Path(scratch) / "papers.jsonl")
         ours = timed_command("ingest", file, "--data", scratch).median / _PAPERS
         records = map(json.loads, file.read_text().splitlines()[:: _PAPERS // _SAMPLE])
     texts = [f"{record['title']}. {record['abstract']}" for record in records]

@@ -12,7 +12,7 @@ from random import Random
 from shutil import copytree
 from tempfile import TemporaryDirectory
 
-from loadtest.speed.clock import COMMAND, report, run_command, timed_command
+from loadtest.speed.clock import COMMAND, memory, report_job, run_command
 from loadtest.speed.readers import USER, give_library, related
 from nextpaper.settings import Settings
 from nextpaper.v1.recommender_pb2 import FindSimilarRequest
@@ -31,24 +31,24 @@ class Server:
         return Settings.read(**{name.removeprefix("NEXTPAPER_").lower(): v for name, v in given})
 
     def memory(self) -> str:
-        lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
-        status = dict(line.split(":", 1) for line in lines)
-        now, peak = (int(status[name].split()[0]) // 1024 for name in ("VmRSS", "VmHWM"))
-        return f"{now:,} MiB, at most {peak:,}"
+        assert self.pid
+        return f"{memory(self.pid, 'VmRSS'):,} MiB, at most {memory(self.pid, 'VmHWM'):,}"
 
 
-def write_head(sources: Sequence[Path], count: int, out: Path) -> Path:
-    """The first lines of gzipped files."""
+def write_sample(sources: Sequence[Path], count: int, out: Path) -> Path:
+    """Random lines of gzipped files, in their order. A larger sample holds every smaller one."""
+    lines = list(chain.from_iterable(map(gzip.open, sources)))
+    drawn = Random(0).sample(range(len(lines)), len(lines))[:count]
     with out.open("wb") as file:
-        file.writelines(islice(chain.from_iterable(map(gzip.open, sources)), count))
+        file.writelines(lines[number] for number in sorted(drawn))
     return out
 
 
 def ingested(work: Path, sources: Sequence[Path], size: int) -> Path:
     if not (data := work / f"{size}-papers").exists():
         with TemporaryDirectory() as scratch:
-            file = write_head(sources, size, Path(scratch) / "papers.jsonl")
-            report(f"nextpaper ingest, {size:,}", timed_command("ingest", file, "--data", data))
+            file = write_sample(sources, size, Path(scratch) / "papers.jsonl")
+            report_job(f"nextpaper ingest, {size:,}", "ingest", file, "--data", data)
     return data
 
 
@@ -92,5 +92,5 @@ def clustered(data: Path) -> Iterator[Server]:
         run_command("backup", backup := cluster.folder / "backup", "--data", data)
         cluster.start()
         environment = cluster.client_environment()
-        report("nextpaper restore", timed_command("restore", backup, environment=environment))
+        report_job("nextpaper restore", "restore", backup, environment=environment)
         yield Server(environment, f"http://127.0.0.1:{cluster.services['gateway-1'].web_port}")
