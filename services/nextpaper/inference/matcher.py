@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class MatcherService:
-    """Loads DTC on first use, since PyTorch takes a second to import."""
+    """Loads DTC on first use, since most commands never match."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
