@@ -13,8 +13,8 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
 NAME_IDS = 1 << 62
-# The dense multiplications that take as long as one sparse one.
-_DENSE_SPEED = 500
+# A column that this share of the rows use is quicker to multiply as a dense one.
+_DENSE_SHARE = 0.04
 
 
 def name_id(name: str) -> int:
@@ -98,35 +98,31 @@ def unit(vectors: NDArray[Any]) -> Floats:
     return np.asarray(vectors / lengths.clip(min=1e-12), np.float32)
 
 
-def narrow(*arrays: csr_array) -> list[csr_array]:
-    """The same arrays over only the columns that they use, which SciPy needs to multiply them."""
-    used, columns = np.unique(np.concatenate([a.indices for a in arrays]), return_inverse=True)
-    parts = np.split(columns.astype(np.int32), np.cumsum([a.nnz for a in arrays[:-1]]))
-    return [
-        csr_array((a.data, part, a.indptr.astype(np.int32)), shape=(a.shape[0], len(used)))
-        for a, part in zip(arrays, parts, strict=True)
-    ]
-
-
 def products(a: csr_array, b: csr_array) -> Floats:
     """The dot product of each row of `a` with each row of `b`."""
-    a, b = narrow(a, b)
-    return _column_products(a.T.tocsr(), b.T.tocsr())
+    split = a.shape[0]
+    return _shared_products(vstack([a, b], "csr"), slice(split), slice(split, None))
 
 
 def self_products(array: csr_array, first: int) -> Floats:
-    """The dot product of each of the first rows with every row."""
-    (array,) = narrow(array)
-    return _column_products(array[:first].T.tocsr(), array.T.tocsr())
+    """The dot product of each of the first rows with every row. No row has a column twice."""
+    result = _shared_products(array, slice(first), slice(None))
+    np.fill_diagonal(result, row_sums(array.data**2, array.indptr)[:first])
+    return result
 
 
-def _column_products(a: csr_array, b: csr_array) -> Floats:
-    """The few terms that many papers share are most of the work, so BLAS takes those."""
-    pairs = np.diff(a.indptr).astype(np.int64) * np.diff(b.indptr)
-    common = pairs * _DENSE_SPEED > a.shape[1] * b.shape[1]
-    rare = (pairs > 0) & ~common
-    result: Floats = (a[rare].T.tocsr() @ b[rare]).toarray()
-    result += a[common].toarray().T @ b[common].toarray()
+def _shared_products(array: csr_array, left: slice, right: slice) -> Floats:
+    """Over the columns that several rows use. BLAS takes the few that are most of the work."""
+    _, columns, uses = np.unique(array.indices, return_inverse=True, return_counts=True)
+
+    def only(kept: NDArray[np.bool_]) -> csr_array:
+        places = np.flatnonzero(kept[columns])
+        parts = array.data[places], kept.cumsum()[columns[places]] - 1
+        return csr_array((*parts, places.searchsorted(array.indptr)), (array.shape[0], kept.sum()))
+
+    most = max(1, _DENSE_SHARE * array.shape[0])
+    rare, common = only((uses > 1) & (uses <= most)), only(uses > most).toarray()
+    result: Floats = (rare[left] @ rare[right].T).toarray() + common[left] @ common[right].T
     return result
 
 
