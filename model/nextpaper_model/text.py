@@ -43,7 +43,7 @@ _NOISE = re.compile(r"https?://\S+|\\[a-z]+")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Indic and Thai vowel signs are marks, which \w leaves out.
 _WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0e4e])+")
-_ASCII_SPACES = {code: code if chr(code).isalnum() else ord(" ") for code in range(128)}
+_ASCII_SPACES = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256))
 
 
 def fold(text: str) -> str:
@@ -58,7 +58,10 @@ def words(text: str) -> list[str]:
     folded = fold(text)
     if "\\" in folded or "://" in folded:  # far quicker than the search that it mostly saves
         folded = _NOISE.sub(" ", folded)
-    return folded.translate(_ASCII_SPACES).split() if folded.isascii() else _WORD.findall(folded)
+    runs = folded.encode(errors="replace").translate(_ASCII_SPACES).decode().split()
+    if folded.isascii():
+        return runs
+    return [word for run in runs for word in ([run] if run.isascii() else _WORD.findall(run))]
 
 
 def content_words(text: str) -> list[str]:

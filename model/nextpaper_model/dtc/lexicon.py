@@ -17,7 +17,7 @@ Embed = Callable[[Sequence[str]], NDArray[np.floating]]
 DIMENSIONS = 128
 MAX_CORPUS_WORDS = 40_000
 MAX_ABSTRACT_CHARACTERS = 5_000
-PIECE_LENGTHS = range(16, 2, -1)
+SHORTEST_PIECE, LONGEST_PIECE = 3, 16
 
 
 class Lexicon:
@@ -52,19 +52,21 @@ class Lexicon:
         for i, word in enumerate(unlisted):
             for piece in self._pieces(word):
                 meaning[i] += self.table[self._rows[piece]] * np.float32(len(piece) ** 2)
-            marked = f"<{word}>".encode()
-            for gram in (marked[at : at + 4] for at in range(len(marked) - 2)):
-                code = zlib.crc32(gram)
-                spelling[i, code % DIMENSIONS] += 1 if code >> 31 else -1
+            marked, signs = f"<{word}>".encode(), spelling[i].data
+            for at in range(len(marked) - 2):
+                code = zlib.crc32(marked[at : at + 4])
+                signs[code % DIMENSIONS] += 1 if code >> 31 else -1
         return _unit(meaning) + _unit(spelling)
 
     def _pieces(self, word: str) -> Iterator[str]:
         """The longest listed piece at each place, from left to right."""
-        while len(word) >= PIECE_LENGTHS[-1]:
-            piece = next((word[:n] for n in PIECE_LENGTHS if word[:n] in self._rows), "")
-            if piece:
+        while len(word) >= SHORTEST_PIECE:
+            piece = word[:LONGEST_PIECE]
+            while len(piece) >= SHORTEST_PIECE and piece not in self._rows:
+                piece = piece[:-1]
+            if found := len(piece) >= SHORTEST_PIECE:
                 yield piece
-            word = word[len(piece) or 1 :]
+            word = word[len(piece) if found else 1 :]
 
 
 def build_lexicon(

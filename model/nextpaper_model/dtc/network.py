@@ -19,9 +19,7 @@ from nextpaper_model.dtc.weights import Parameters
 FILTERS = 100
 UNITS = 32
 MASKED = -1e4  # nothing, after a softmax
-# Raised to these powers, a word's best cosine counts loose kin, close kin, and the word itself.
-POWERS = (1, 2, 8)
-ALIGNMENTS = 2 * 2 * len(POWERS)  # of each paper, over all its words and over its title
+ALIGNMENTS = 3 * 2 * 2  # three powers, for each paper, over all its words and over its title
 # The LSTMs learn what gets cited in the fields they are trained on. In service they are damped,
 # the more so the fewer words they read, so that this does little harm in other fields.
 TRUST = 0.6
@@ -126,7 +124,7 @@ class AttentionFlow(nn.Module):
         )
 
         alignments = [
-            (torch.stack([found**power for power in POWERS], 1) @ side.shares).flatten(1)
+            (_powers(found) @ side.shares).flatten(1)
             for side, found in ((candidate, best), (saved, best_of_saved))
         ]
         return flow, torch.cat(alignments, 1), best  # [B, T, 4 UNITS + 4], [B, ALIGNMENTS], [B, T]
@@ -143,7 +141,7 @@ class Modeling(nn.Module):
     def forward(self, flow: Tensor, lengths: Tensor) -> Tensor:  # -> [B, UNITS]
         states: Tensor = self.lstm(self.narrow(flow).relu_())[0]  # [B, T, UNITS / 2]
         present = torch.arange(states.shape[1], device=flow.device) < lengths[:, None]
-        mean = (states * present[..., None]).sum(1) / lengths[:, None]
+        mean = ((present / lengths[:, None])[:, None] @ states)[:, 0]
         return torch.cat([states[torch.arange(states.shape[0]), lengths - 1], mean], 1)
 
 
@@ -225,6 +223,12 @@ class DTC(nn.Module):
         return self.dense(state, alignments, cosine, lengths), best
 
 
+def _powers(cosines: Tensor) -> Tensor:  # [B, T] -> [B, 3, T]
+    """The first counts loose kin, the second close kin, and the eighth the word itself."""
+    squares = cosines.square()
+    return torch.stack([cosines, squares, squares.square().square()], 1)
+
+
 def _dot(rows: Tensor, vector: Tensor) -> Tensor:
     """`rows @ vector`, at which ONNX Runtime is ten times slower."""
-    return (rows * vector).sum(-1)
+    return (rows @ vector[:, None]).squeeze(2)

@@ -1,7 +1,8 @@
 """DTC in service: each word is embedded once, and each text encoded once for all its pairs."""
 
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from nextpaper_model.dtc.inputs import Batch, Numbering, batch, describe
+from nextpaper_model.dtc.inputs import Numbering, batch, describe
 from nextpaper_model.dtc.reading import MAX_WORDS, Text, cosine, read
 from nextpaper_model.dtc.weights import SHIPPED, Parameters, load_weights
 from nextpaper_model.hardware import best_device, has_gpu
@@ -32,7 +33,7 @@ MIN_COSINE = 0.7
 MIN_RARITY = 0.2
 
 Floats = NDArray[np.float32]
-Pairs = Sequence[tuple[int, int]]
+Rows = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -58,31 +59,33 @@ class Scorer:
     def idf(self, word: str) -> float:
         return self._lexicon.idf(word)
 
-    def match(self, texts: Sequence[Text], pairs: Pairs) -> list[Match]:
+    def match(self, texts: Sequence[Text], pairs: Sequence[tuple[int, int]]) -> list[Match]:
         """One match for each pair of indices into `texts`: a candidate, then a saved paper."""
         matches = []
-        for group in _slices(pairs, PAIRS_AT_ONCE):
+        for group in _split(np.array(pairs, np.int64), PAIRS_AT_ONCE):
             if len(self._numbering) > REMEMBERED_WORDS:
                 self._numbering, self._names = Numbering(), []
             # One slice is scored while the next is read.
-            jobs = [self._start(texts, part) for part in _slices(group, _SLICE)]
-            matches += [match for job in jobs for match in job.result()]
+            jobs = [self._start(texts, part) for part in _split(group, _SLICE)]
+            for rows, job in jobs:
+                matches += self._matches(rows, *job.result())
         return matches
 
-    def _start(self, texts: Sequence[Text], pairs: Pairs) -> Future[list[Match]]:
+    def _start(self, texts: Sequence[Text], pairs: Rows) -> tuple[Rows, Future[list[Floats]]]:
+        """The candidates' words, and the network's job, which needs no turn at the GIL midway."""
         used, places = np.unique(pairs, return_inverse=True)
-        words = batch([read(texts[i]) for i in used.tolist()], self._numbering.__getitem__)
+        candidates, saved = places.reshape(-1, 2).T.copy()
+        rows, *counts = batch([read(texts[i]) for i in used.tolist()], self._numbering.__getitem__)
         if new := self._numbering.words[len(self._names) :]:
             self._remember(new)
-        cosines = np.array([cosine(texts[a], texts[b]) for a, b in pairs], np.float32)
-        return self._cores.submit(self._score, words, places.reshape(-1, 2), cosines)
+        cosines = np.array([cosine(texts[a], texts[b]) for a, b in pairs.tolist()], np.float32)
+        words = (table.take(rows, 0) for table in self._tables)
+        job = self._cores.submit(self._runner.score, *words, *counts, candidates, saved, cosines)
+        return rows[candidates], job
 
-    def _score(self, words: Batch, places: NDArray[np.int64], cosines: Floats) -> list[Match]:
-        (rows, *counts), (candidates, saved) = words, places.T.copy()
-        embedded = (table.take(rows, 0) for table in self._tables)
-        logits, best, shares = self._runner.score(*embedded, *counts, candidates, saved, cosines)
+    def _matches(self, rows: Rows, logits: Floats, best: Floats, shares: Floats) -> list[Match]:
         scores = 1 / (1 + np.exp(-logits.astype(np.float64)))
-        strongest = self._strongest(rows[candidates], best**2 * shares * (best > MIN_COSINE))
+        strongest = self._strongest(rows, best**2 * shares * (best > MIN_COSINE))
         return list(map(Match, scores.tolist(), strongest))
 
     def _embed(self, words: list[str]) -> tuple[Floats, Floats, Floats]:
@@ -95,7 +98,7 @@ class Scorer:
             table[len(self._names) :][: len(new)] = part
         self._names += map(_name, new, rarities.tolist())
 
-    def _strongest(self, rows: NDArray[np.int64], strengths: Floats) -> list[tuple[str, ...]]:
+    def _strongest(self, rows: Rows, strengths: Floats) -> list[tuple[str, ...]]:
         """Each row's strongest words, a plural and its singular counting as one."""
         places = np.argsort(-strengths, kind="stable")[:, : 3 * MATCHED_WORDS]
         top = np.take_along_axis(rows * (strengths > 0), places, 1).tolist()
@@ -115,8 +118,9 @@ def _fastest_runner(parameters: Parameters) -> "OnnxRunner | TorchRunner":
     return OnnxRunner(parameters)
 
 
-def _slices(pairs: Pairs, size: int) -> Iterator[Pairs]:
-    return (pairs[start : start + size] for start in range(0, len(pairs), size))
+def _split(pairs: Rows, most: int) -> list[Rows]:
+    """Into parts of even size."""
+    return np.array_split(pairs, math.ceil(len(pairs) / most)) if len(pairs) else []
 
 
 def _name(word: str, rarity: float) -> str:
