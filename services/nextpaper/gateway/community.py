@@ -1,6 +1,7 @@
 """Keeps the reader-by-paper matrix in step with the store."""
 
 import asyncio
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from nextpaper_model.ranking.community import Community, Others
 
 # The matrix is rebuilt whole, so on a large site it waits until this share of readers has changed.
 _STALE_SHARE = 0.001
+# Many readers save the same papers.
+_paper_key = lru_cache(1 << 16)(name_id)
 
 
 def public_saves(reader: Reader) -> list[str]:
@@ -47,7 +50,7 @@ class CommunityFollower:
                 self._cursor = page.cursor
 
     def _put(self, reader: Reader) -> None:
-        keys = np.array(sorted(set(map(name_id, public_saves(reader)))), np.int64)
+        keys = np.array(sorted(set(map(_paper_key, public_saves(reader)))), np.int64)
         if not np.array_equal(keys, self.libraries.get(reader.id, [])):
             self._changed.add(reader.id)
             self.libraries[reader.id] = keys
