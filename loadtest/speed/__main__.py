@@ -17,8 +17,9 @@ from loadtest.speed import commands, encoding, sites
 from loadtest.speed.baselines import Baselines
 from loadtest.speed.calls import time_calls
 from loadtest.speed.clock import report, timed_command
+from loadtest.speed.growth import time_growth
 
-PARTS = ["machine", "cluster", "models"]
+PARTS = ["machine", "cluster", "models", "growth"]
 
 
 def time_machine(data: Path, libraries: Sequence[int], imported: Path) -> None:
@@ -64,6 +65,8 @@ def main() -> None:
         encoding.time_ingest(args.papers)
         encoding.report_ceilings()
         subprocess.run([sys.executable, "-m", "loadtest.dtc_speed", args.papers[0]], check=True)
+    if "growth" in args.only:
+        asyncio.run(time_growth(folders[-2:], args.papers))
     if args.pairs:
         module = "loadtest.near_duplicates"
         subprocess.run([sys.executable, "-m", module, args.pairs, *args.papers], check=True)
