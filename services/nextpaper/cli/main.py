@@ -22,7 +22,12 @@ from nextpaper.cli.shell import site_options
 from nextpaper.cli.tally import say
 from nextpaper.errors import NextpaperError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Help in boxes takes half as long again.
+)
 app.callback()(site_options)
 for commands in serving, loading, libraries, reading, digest, curating, learning, backup:
     app.add_typer(commands.app)

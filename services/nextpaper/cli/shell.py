@@ -66,7 +66,7 @@ def command(
         parameters = [inspect.signature(f).parameters.values() for f in (function, site_options)]
         run.__signature__ = inspect.Signature([*parameters[0], *parameters[1]])  # type: ignore[attr-defined]
         run.__annotations__ = function.__annotations__ | site_options.__annotations__
-        app.command(name)(run)
+        app.command(name, short_help=(function.__doc__ or "").partition("\n")[0])(run)
         return function
 
     return register
