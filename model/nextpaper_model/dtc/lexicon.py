@@ -52,7 +52,8 @@ class Lexicon:
         for i, word in enumerate(unlisted):
             for piece in self._pieces(word):
                 meaning[i] += self.table[self._rows[piece]] * np.float32(len(piece) ** 2)
-            marked, signs = f"<{word}>".encode(), spelling[i].data
+            marked = f"<{word}>".encode()
+            signs = spelling[i].data  # quicker than NumPy, one number at a time
             for at in range(len(marked) - 2):
                 code = zlib.crc32(marked[at : at + 4])
                 signs[code % DIMENSIONS] += 1 if code >> 31 else -1
@@ -61,12 +62,13 @@ class Lexicon:
     def _pieces(self, word: str) -> Iterator[str]:
         """The longest listed piece at each place, from left to right."""
         while len(word) >= SHORTEST_PIECE:
-            piece = word[:LONGEST_PIECE]
-            while len(piece) >= SHORTEST_PIECE and piece not in self._rows:
-                piece = piece[:-1]
-            if found := len(piece) >= SHORTEST_PIECE:
-                yield piece
-            word = word[len(piece) if found else 1 :]
+            for length in range(min(len(word), LONGEST_PIECE), SHORTEST_PIECE - 1, -1):
+                if word[:length] in self._rows:
+                    yield word[:length]
+                    word = word[length:]
+                    break
+            else:
+                word = word[1:]
 
 
 def build_lexicon(

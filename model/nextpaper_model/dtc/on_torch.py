@@ -23,6 +23,7 @@ class Service(DTC):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Each pair's logit; and for each word of its candidate, the best cosine and the share."""
         texts = self.encode(embedded, vectors, rarities, lengths, titles)
+        # Not `take`, since tracing would fix the width that it trims to.
         left, right = (
             Encoded(*(part.index_select(0, places) for part in texts))
             for places in (candidates, saved)
